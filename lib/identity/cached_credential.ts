@@ -1,0 +1,69 @@
+import { CacheSlot, type Expiring, remainingMs } from "../system/cache.ts";
+import type { Deadline } from "../system/deadline.ts";
+import { SECOND } from "../system/duration.ts";
+import { CursorIdError } from "../system/errors.ts";
+import { type AgentSocket, socketInstance, waitForSocket } from "./agent_socket.ts";
+
+/** How long to try for a new credential while an old one would still do. */
+const SHORT_TRY_MS = 2 * SECOND;
+
+/** The agent that credentials come from, and where they are kept. */
+export interface Agent {
+  socket: AgentSocket;
+  /** Undefined turns the cache off. */
+  cacheDir?: string;
+}
+
+export interface CredentialRecipe<T> {
+  /** Everything that shapes the credential, apart from the agent. */
+  key: unknown[];
+  obtain(deadline: Deadline): Promise<Expiring<T>>;
+  /** How much of its life a cached credential must have left. */
+  minRemainingMs(lifetimeMs: number): number;
+  /** Never settle for less than that, even if renewal is failing. */
+  isStrict?: boolean;
+  /** Skip the cached credential, but store the new one. */
+  fresh?: boolean;
+  deadline: Deadline;
+}
+
+/** A credential that this agent's processes share: one obtains it while the others wait. */
+export async function cachedCredential<T>(
+  { socket, cacheDir }: Agent,
+  recipe: CredentialRecipe<T>,
+): Promise<Expiring<T>> {
+  const { deadline } = recipe;
+  const instance = socketInstance(socket) ?? await waitForSocket(socket, deadline);
+  if (!cacheDir) return recipe.obtain(deadline);
+
+  const slot = new CacheSlot<T>(cacheDir, [instance, ...recipe.key]);
+  async function renew(deadline: Deadline): Promise<Expiring<T>> {
+    const renewed = await recipe.obtain(deadline);
+    slot.write(renewed);
+    return renewed;
+  }
+  if (recipe.fresh) return renew(deadline);
+
+  const cached = slot.read();
+  if (cached && remainingMs(cached) >= recipe.minRemainingMs(cached.lifetimeMs)) {
+    deadline.report("using the cached credential");
+    return cached;
+  }
+
+  const fallback = recipe.isStrict ? undefined : cached;
+  const patience = fallback ? deadline.atMost(SHORT_TRY_MS) : deadline;
+  try {
+    return await slot.exclusively(patience, async () => {
+      const latest = slot.read();
+      const wasRenewed = latest && latest.obtainedAt.wallMs !== cached?.obtainedAt.wallMs;
+      return wasRenewed ? latest : await renew(patience);
+    });
+  } catch (error) {
+    if (!fallback || !(error instanceof CursorIdError) || !error.retry) throw error;
+    if (socketInstance(socket) === instance && remainingMs(fallback) > SECOND) {
+      deadline.report(`${error.message}; using the cached credential`);
+      return fallback;
+    }
+    return cachedCredential({ socket, cacheDir }, { ...recipe, isStrict: true });
+  }
+}

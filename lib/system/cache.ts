@@ -1,0 +1,81 @@
+import { ageMs, type Instant } from "./clock.ts";
+import type { Deadline } from "./deadline.ts";
+import { MINUTE } from "./duration.ts";
+import { attempt } from "./errors.ts";
+import { fingerprint } from "./fingerprint.ts";
+import { acquireLock } from "./lock.ts";
+import { readFoundFile } from "./read.ts";
+import { MIB } from "./text.ts";
+import { isTemporaryName, writeAtomic } from "./write.ts";
+
+/** A value that is good for a known time from a moment on this machine. */
+export interface Expiring<T> {
+  value: T;
+  obtainedAt: Instant;
+  lifetimeMs: number;
+}
+
+export function remainingMs(entry: Expiring<unknown>): number {
+  return entry.lifetimeMs - ageMs(entry.obtainedAt);
+}
+
+type Stored<T> = Expiring<T> & { key: string };
+
+const MAX_ENTRY_BYTES = 4 * MIB;
+const LEFTOVER_AGE_MS = 10 * MINUTE;
+
+/** One entry in the private cache that processes share. Nothing here throws: trouble is a miss. */
+export class CacheSlot<T> {
+  #dir: string;
+  #key: string;
+  #stem: string;
+
+  constructor(dir: string, key: unknown[]) {
+    this.#dir = dir;
+    this.#key = JSON.stringify(key);
+    this.#stem = `${dir}/${fingerprint(this.#key)}`;
+  }
+
+  read(): Expiring<T> | undefined {
+    const entry = readLiving<T>(`${this.#stem}.json`);
+    return entry?.key === this.#key ? entry : undefined;
+  }
+
+  write(entry: Expiring<T>): void {
+    attempt(() => removeExpired(this.#dir));
+    attempt(() => writeAtomic(`${this.#stem}.json`, JSON.stringify({ ...entry, key: this.#key })));
+  }
+
+  /** Runs `work` while other processes wait. The lock only saves work, so it runs regardless. */
+  async exclusively<R>(deadline: Deadline, work: () => Promise<R>): Promise<R> {
+    const wait = deadline.atMost(deadline.remainingMs * 2 / 3);
+    const release = await acquireLock(`${this.#stem}.lock`, wait).catch(() => undefined);
+    try {
+      return await work();
+    } finally {
+      release?.();
+    }
+  }
+}
+
+function readLiving<T>(path: string): Stored<T> | undefined {
+  return attempt(() => {
+    const entry: Stored<T> = JSON.parse(readFoundFile(path, { maxBytes: MAX_ENTRY_BYTES }));
+    return entry.value && remainingMs(entry) > 0 ? entry : undefined;
+  });
+}
+
+/** Only names that we make are touched: the user may keep other files in this folder. */
+function removeExpired(dir: string): void {
+  for (const { name } of Deno.readDirSync(dir)) {
+    const path = `${dir}/${name}`;
+    const kind = /^[0-9a-z]{14}\.(json|lock)$/.exec(name)?.[1];
+    if (!kind && !isTemporaryName(name)) continue;
+    attempt(() => {
+      const isExpired = kind === "json"
+        ? !readLiving(path)
+        : Date.now() - Deno.lstatSync(path).mtime!.getTime() > LEFTOVER_AGE_MS;
+      if (isExpired) Deno.removeSync(path);
+    });
+  }
+}

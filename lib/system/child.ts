@@ -1,0 +1,72 @@
+import { attempt, CursorIdError, reasonOf } from "./errors.ts";
+
+const RELAYED = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"] as const;
+
+/** Changes to a child's environment; undefined removes a variable. */
+export type EnvChanges = Record<string, string | undefined>;
+
+/**
+ * Runs a command on our terminal and returns its exit status, or 128 + the signal that ended it.
+ * It gets each signal once, whether that was sent to us alone or to the whole process group.
+ */
+export async function runChild(command: string[], changes: EnvChanges = {}): Promise<number> {
+  let witness = startWitness();
+  let relaying = Promise.resolve();
+  // These stay for good, so that a late signal cannot cut the caller's clean-up short.
+  for (const signal of RELAYED) {
+    Deno.addSignalListener(signal, () => {
+      relaying = relaying.then(async () => {
+        if (await survived(witness)) attempt(() => child.kill(signal));
+        else witness = startWitness();
+      });
+    });
+  }
+  const child = start(command, changes);
+  return (await child.status).code;
+}
+
+function start([program, ...args]: string[], changes: EnvChanges): Deno.ChildProcess {
+  const env = Object.entries({ ...Deno.env.toObject(), ...changes })
+    .filter((entry): entry is [string, string] => entry[1] !== undefined);
+  try {
+    return new Deno.Command(program!, { args, clearEnv: true, env: Object.fromEntries(env) })
+      .spawn();
+  } catch (error) {
+    const isMissing = error instanceof Deno.errors.NotFound;
+    const reason = isMissing ? "command not found" : reasonOf(error);
+    throw new CursorIdError("failed", `cannot run ${program}: ${reason}`, {
+      code: isMissing ? "command_not_found" : "command_not_runnable",
+      hint: "name an executable after --; for shell syntax use: -- sh -c '…'",
+    });
+  }
+}
+
+/**
+ * Deno does not say who sent a signal. A shell idling in our process group does: if the signal
+ * ended it too, then it went to the group (Ctrl-C, `kill -- -PID`) and the child already has it.
+ * The shell ends by itself when we do, as its input closes.
+ */
+function startWitness(): Deno.ChildProcess {
+  const names = RELAYED.map((signal) => signal.slice(3)).join(" ");
+  return new Deno.Command("/bin/sh", {
+    args: ["-c", `trap exit ${names}; while read -r _; do echo; done`],
+    clearEnv: true,
+    stdin: "piped",
+    stdout: "piped",
+    stderr: "null",
+  }).spawn();
+}
+
+async function survived(witness: Deno.ChildProcess): Promise<boolean> {
+  const writer = witness.stdin.getWriter();
+  const reader = witness.stdout.getReader();
+  try {
+    await writer.write(new Uint8Array([0x0a]));
+    return !(await reader.read()).done;
+  } catch {
+    return false;
+  } finally {
+    writer.releaseLock();
+    reader.releaseLock();
+  }
+}

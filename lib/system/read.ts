@@ -1,0 +1,85 @@
+import { CursorIdError, reasonOf, usageError } from "./errors.ts";
+import { decodeText, formatSize, KIB } from "./text.ts";
+
+export function tooLarge(maxBytes: number): CursorIdError {
+  const message = `is larger than the limit of ${formatSize(maxBytes)}`;
+  return new CursorIdError("usage", message, { code: "too_large" });
+}
+
+export function concatBytes(chunks: Uint8Array[]): Uint8Array {
+  const whole = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
+  let offset = 0;
+  for (const chunk of chunks) {
+    whole.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return whole;
+}
+
+interface Reader {
+  readSync(buffer: Uint8Array): number | null;
+}
+
+/** Reads to the end, and stops as soon as there is too much. */
+export function readText(reader: Reader, maxBytes: number): string {
+  const buffer = new Uint8Array(16 * KIB);
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for (let count; (count = reader.readSync(buffer)) !== null;) {
+    if ((size += count) > maxBytes) throw tooLarge(maxBytes);
+    chunks.push(buffer.slice(0, count));
+  }
+  return decodeText(concatBytes(chunks));
+}
+
+/** Reads a file that the user named, which may be a pipe such as `<(…)` or `/dev/stdin`. */
+export function readNamedFile(path: string, maxBytes: number): string {
+  // Opening /dev/stdin fails when it is a socket, as under Node, or another user's pipe.
+  if (path === "/dev/stdin") return readText(Deno.stdin, maxBytes);
+  const file = Deno.openSync(path);
+  try {
+    return readText(file, maxBytes);
+  } finally {
+    file.close();
+  }
+}
+
+/** Reads a file that we came across. Only a regular one is opened: a FIFO would block forever. */
+export function readFoundFile(
+  path: string,
+  { maxBytes, info = Deno.statSync(path) }: { maxBytes: number; info?: Deno.FileInfo },
+): string {
+  if (!info.isFile) throw usageError("is not a regular file");
+  if (info.size > maxBytes) throw tooLarge(maxBytes);
+  return decodeText(Deno.readFileSync(path));
+}
+
+/** Why reading or parsing failed, as the rest of a sentence that begins with the input's name. */
+export function complaintOf(error: unknown): string {
+  return error instanceof CursorIdError ? error.message : `cannot be read: ${reasonOf(error)}`;
+}
+
+/** Runs a read or a parse, and puts the input's name in front of any complaint. */
+export function reading<T>(name: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    const hint = error instanceof CursorIdError ? error.hint : undefined;
+    throw usageError(`${name} ${complaintOf(error)}`, hint);
+  }
+}
+
+/** What is at `path` itself, following no link; undefined if nothing is. */
+export function lstatIfExists(path: string): Deno.FileInfo | undefined {
+  try {
+    return Deno.lstatSync(path);
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return undefined;
+    throw error;
+  }
+}
+
+/** Whether this user owns the file and nobody else has any access. */
+export function isPrivate(info: Deno.FileInfo): boolean {
+  return info.uid === Deno.uid() && (info.mode! & 0o077) === 0;
+}

@@ -1,0 +1,60 @@
+import { type Deadline, sleep } from "./deadline.ts";
+import { formatDuration, SECOND } from "./duration.ts";
+import { CursorIdError, type RetryAdvice } from "./errors.ts";
+
+const FIRST_BACKOFF_MS = 100;
+const LONGEST_BACKOFF_MS = 5 * SECOND;
+const FIRST_ATTEMPT_LIMIT_MS = 10 * SECOND;
+/** An attempt with less time than this is not worth starting. */
+const SHORTEST_ATTEMPT_MS = 100;
+
+export interface RetryState {
+  failures: number;
+  remainingMs: number;
+  /** In [0, 1). */
+  jitter: number;
+}
+
+/** How long to wait before the next attempt, or undefined to give up. */
+export function nextDelayMs(advice: RetryAdvice, state: RetryState): number | undefined {
+  const earliest = advice.afterMs ?? 0;
+  const latest = state.remainingMs - SHORTEST_ATTEMPT_MS;
+  if (state.failures >= (advice.attempts ?? Infinity) || earliest >= latest) return undefined;
+  const backoff = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (state.failures - 1));
+  return Math.min(latest, earliest + backoff * (1 + state.jitter) / 2);
+}
+
+/** Reads a `Retry-After` header: seconds, or a date. */
+export function retryAfterMs(header: string | null | undefined): number | undefined {
+  if (!header) return undefined;
+  const seconds = Number(header);
+  const ms = Number.isNaN(seconds) ? Date.parse(header) - Date.now() : seconds * SECOND;
+  return ms > 0 ? ms : undefined;
+}
+
+/**
+ * Runs `work` until it succeeds, fails for good or the deadline comes. Each attempt is told how
+ * long it may take, so that a stuck one leaves time for another.
+ */
+export async function retry<T>(
+  work: (limitMs: number) => Promise<T>,
+  deadline: Deadline,
+  { attempts }: Pick<RetryAdvice, "attempts"> = {},
+): Promise<T> {
+  let limitMs = Math.min(FIRST_ATTEMPT_LIMIT_MS, deadline.remainingMs / 2);
+  for (let failures = 1;; failures++) {
+    try {
+      return await work(Math.min(limitMs, deadline.remainingMs));
+    } catch (error) {
+      if (!(error instanceof CursorIdError) || !error.retry) throw error;
+      const { remainingMs } = deadline;
+      const advice = { attempts, ...error.retry };
+      const delayMs = nextDelayMs(advice, { failures, remainingMs, jitter: Math.random() });
+      if (delayMs === undefined) throw error;
+      // The other side may be slow rather than stuck.
+      if (error.code === "timeout") limitMs *= 2;
+      deadline.report(`attempt ${failures}: ${error.message}; next in ${formatDuration(delayMs)}`);
+      await sleep(delayMs);
+    }
+  }
+}

@@ -1,0 +1,17 @@
+import assert from "node:assert/strict";
+import { findSocket, waitForSocket } from "../../lib/identity/agent_socket.ts";
+import { Deadline } from "../../lib/system/deadline.ts";
+import { test } from "../support/harness.ts";
+
+Deno.test("the socket is the flag's, else the variable's, else Cursor's default", () => {
+  assert.deepEqual(findSocket(() => "/env", "/flag"), { path: "/flag", isNamed: true });
+  assert.deepEqual(findSocket(() => "/env"), { path: "/env", isNamed: true });
+  assert.deepEqual(findSocket(() => undefined), { path: "/run/cursor/api.sock", isNamed: false });
+});
+
+test("a socket that nobody named is given up on early, with a pointer to emulate", async (box) => {
+  const deadline = new Deadline(3600_000);
+  const waiting = waitForSocket({ path: box.path("absent.sock"), isNamed: false }, deadline);
+  await assert.rejects(waiting, { kind: "unreachable", hint: /cursor-id emulate/ });
+  assert.ok(deadline.remainingMs > 0);
+});

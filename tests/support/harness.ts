@@ -1,0 +1,249 @@
+// The one way tests run the product: a temporary HOME, loopback endpoints and nothing inherited.
+import assert from "node:assert/strict";
+import { fileURLToPath } from "node:url";
+import { startEmulator } from "../../lib/emulator/emulator.ts";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url)).replace(/\/$/, "");
+
+/** Part of every planted secret. No run may show it in a diagnostic. */
+export const SECRET = "S3CRET";
+
+const BINARY = Deno.env.get("CURSOR_ID_TEST_BINARY");
+const NOBODY = 65534;
+
+export function test(name, body) {
+  // Servers and children outlive single steps on purpose; the sandbox ends them.
+  Deno.test({ name, sanitizeOps: false, sanitizeResources: false }, async () => {
+    const box = new Sandbox();
+    try {
+      await body(box);
+    } finally {
+      await box.close();
+    }
+  });
+}
+
+/** Waits for a condition, and returns its value. The limit only stops a broken test. */
+export async function until(condition, what = String(condition)) {
+  for (const end = Date.now() + 60_000; Date.now() < end;) {
+    const value = await condition();
+    if (value) return value;
+    await new Promise((resolve) => setTimeout(resolve, 20));
+  }
+  assert.fail(`never happened: ${what}`);
+}
+
+export function claimsOf(token) {
+  return JSON.parse(Buffer.from(token.trim().split(".")[1], "base64url").toString());
+}
+
+export function freePort() {
+  const listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+  listener.close();
+  return listener.addr.port;
+}
+
+/** Asserts the exit status and that standard error matches each pattern. */
+export function assertFails(result, status, ...patterns) {
+  assert.equal(result.status, status, result.stderr || result.stdout);
+  for (const pattern of patterns) assert.match(result.stderr, pattern);
+}
+
+export class Sandbox {
+  // Under /tmp because a socket's path must be short.
+  dir = Deno.realPathSync(Deno.makeTempDirSync({ dir: "/tmp", prefix: "cid-" }));
+  home = `${this.dir}/home`;
+  env = {
+    PATH: `${this.dir}/bin:${Deno.env.get("PATH")}`,
+    HOME: this.home,
+    TMPDIR: `${this.dir}/tmp`,
+    CURSOR_AGENT_SOCKET: `${this.dir}/api.sock`,
+    CURSOR_ID_ISSUER: "http://127.0.0.1:2",
+    CURSOR_ID_CACHE_DIR: `${this.dir}/cache`,
+    AWS_ENDPOINT_URL: "http://127.0.0.1:2",
+    AZURE_AUTHORITY_HOST: "http://127.0.0.1:2",
+    AWS_EC2_METADATA_DISABLED: "true",
+    METADATA_SERVER_DETECTION: "none",
+    DENO_DIR: `${ROOT}/.tools/test-cache`,
+    DENO_NO_UPDATE_CHECK: "1",
+  };
+  #cleanups = [];
+  #program;
+  #user = {};
+
+  constructor() {
+    for (const dir of [this.home, this.env.TMPDIR]) Deno.mkdirSync(dir);
+    this.#install(BINARY ?? Deno.execPath(), `${ROOT}/dist`);
+  }
+
+  #install(runtime, dist) {
+    this.#program = BINARY
+      ? [runtime]
+      : [runtime, "run", "-A", "--no-config", "--no-lock", `${dist}/cursor-id.js`];
+    const words = this.#program.map((word) => `'${word}'`).join(" ");
+    Deno.chmodSync(this.write("bin/cursor-id", `#!/bin/sh\nexec ${words} "$@"\n`), 0o755);
+  }
+
+  /** From here on commands run as a user who is not root and who owns what exists so far. */
+  async dropRoot() {
+    if (Deno.uid() !== 0) return;
+    // Root's own copies may be in folders that nobody else can enter.
+    Deno.copyFileSync(this.#program[0], this.path("runtime"));
+    await this.sh(
+      `mkdir dist; cd '${ROOT}/dist'; cp -R $(ls | grep -vx cursor-id) '${this.dir}/dist'`,
+    );
+    this.#install(this.path("runtime"), this.path("dist"));
+    this.env.DENO_DIR = this.path("deno-cache");
+    await this.sh(`chown -hR ${NOBODY}:${NOBODY} .`);
+    this.#user = { uid: NOBODY, gid: NOBODY };
+  }
+
+  path(name) {
+    return name.startsWith("/") ? name : `${this.dir}/${name}`;
+  }
+
+  write(name, content, mode = 0o600) {
+    const path = this.path(name);
+    Deno.mkdirSync(path.replace(/\/[^/]*$/, ""), { recursive: true });
+    if (content instanceof Uint8Array) Deno.writeFileSync(path, content, { mode });
+    else if (typeof content === "string") Deno.writeTextFileSync(path, content, { mode });
+    else Deno.writeTextFileSync(path, JSON.stringify(content, null, 2), { mode });
+    return path;
+  }
+
+  read(name) {
+    return Deno.readTextFileSync(this.path(name));
+  }
+
+  stat(name) {
+    try {
+      return Deno.lstatSync(this.path(name));
+    } catch (error) {
+      if (!(error instanceof Deno.errors.NotFound)) throw error;
+    }
+  }
+
+  mode(name) {
+    return this.stat(name).mode & 0o777;
+  }
+
+  list(name) {
+    return [...Deno.readDirSync(this.path(name))].map((entry) => entry.name).sort();
+  }
+
+  defer(cleanup) {
+    this.#cleanups.push(cleanup);
+  }
+
+  /** Starts the emulator at this sandbox's socket. `mints()` counts the tokens it has made. */
+  async emulator(options = {}) {
+    const requests = [];
+    const emulator = await startEmulator({
+      socketPath: this.env.CURSOR_AGENT_SOCKET,
+      log: (line) => requests.push(line),
+      ...options,
+    });
+    this.env.CURSOR_ID_ISSUER = emulator.issuer;
+    let closed;
+    const close = () => closed ??= emulator.close();
+    this.defer(close);
+    const mints = () => requests.filter((line) => /^POST.*: 200$/.test(line)).length;
+    return { ...emulator, close, requests, mints };
+  }
+
+  /** Serves HTTP on loopback and returns the URL. */
+  serve(handler, tls = undefined) {
+    const stop = new AbortController();
+    const options = { hostname: "127.0.0.1", port: 0, signal: stop.signal, onListen() {}, ...tls };
+    const { addr } = Deno.serve(options, handler);
+    this.defer(() => stop.abort());
+    return `${tls ? "https" : "http"}://127.0.0.1:${addr.port}`;
+  }
+
+  /** Starts any program. Its `stdout` and `stderr` grow as it runs; `done` gives the result. */
+  spawn([program, ...args], { env = {}, cwd = this.dir, stdin = undefined } = {}) {
+    const child = new Deno.Command(program, {
+      args,
+      cwd,
+      clearEnv: true,
+      env: { ...this.env, ...env },
+      stdin: stdin === undefined ? "null" : "piped",
+      stdout: "piped",
+      stderr: "piped",
+      ...this.#user,
+    }).spawn();
+    let isRunning = true;
+    child.status.then(() => isRunning = false);
+    const running = {
+      pid: child.pid,
+      stdout: "",
+      stderr: "",
+      input: stdin === undefined ? undefined : child.stdin.getWriter(),
+      kill: (signal) => isRunning && child.kill(signal),
+    };
+    if (stdin !== undefined && stdin !== "open") {
+      const bytes = typeof stdin === "string" ? new TextEncoder().encode(stdin) : stdin;
+      // The program may refuse its input before it has read it all.
+      running.input.write(bytes).then(() => running.input.close()).catch(() => {});
+    }
+    const collect = async (name) => {
+      for await (const text of child[name].pipeThrough(new TextDecoderStream())) {
+        running[name] += text;
+      }
+    };
+    running.done = Promise.all([child.status, collect("stdout"), collect("stderr")])
+      .then(([{ code }]) => ({ status: code, stdout: running.stdout, stderr: running.stderr }));
+    this.defer(() => (running.kill("SIGKILL"), child.status));
+    return running;
+  }
+
+  /** Starts cursor-id. Whatever the test is about, no secret or stack trace may show. */
+  start(args, { printsSecrets = false, ...options } = {}) {
+    const running = this.spawn([...this.#program, ...wordsOf(args)], options);
+    running.done = running.done.then((result) => {
+      assertClean(result.stderr);
+      if (!printsSecrets) assert.ok(!result.stdout.includes(SECRET), result.stdout);
+      return result;
+    });
+    return running;
+  }
+
+  run(args, options = {}) {
+    return this.start(args, options).done;
+  }
+
+  /** Runs cursor-id, which must succeed in silence, and returns its output. */
+  async ok(args, options = {}) {
+    const { status, stdout, stderr } = await this.run(args, options);
+    assert.deepEqual({ status, stderr }, { status: 0, stderr: "" }, `${args}: ${stdout}${stderr}`);
+    return stdout;
+  }
+
+  async json(args, options = {}) {
+    return JSON.parse(await this.ok([...wordsOf(args), "--json"], options));
+  }
+
+  /** Runs a shell script, which must succeed, with cursor-id on its PATH. */
+  async sh(script, options = {}) {
+    const result = await this.spawn(["/bin/sh", "-ec", script], options).done;
+    assert.equal(result.status, 0, `${script}\n${result.stdout}${result.stderr}`);
+    return result.stdout;
+  }
+
+  async close() {
+    for (const cleanup of this.#cleanups.reverse()) await cleanup();
+    await new Deno.Command("chmod", { args: ["-R", "u+rwX", this.dir] }).output();
+    Deno.removeSync(this.dir, { recursive: true });
+  }
+}
+
+function wordsOf(args) {
+  return typeof args === "string" ? args.split(" ") : args;
+}
+
+function assertClean(diagnostics) {
+  assert.ok(!diagnostics.includes(SECRET), `a secret leaked: ${diagnostics}`);
+  assert.doesNotMatch(diagnostics, /eyJ[\w-]+\.[\w-]+/, "a token leaked");
+  assert.doesNotMatch(diagnostics, /^\s+at .*:\d+:\d+|Uncaught/m, "a stack trace showed");
+  assert.ok(!diagnostics.includes("\x1b"), `an escape code got through: ${diagnostics}`);
+}

@@ -1,0 +1,53 @@
+// Fails if an import points up the list of layers, or across one, or if anything outside the
+// command line prints or exits.
+
+/** Each layer may import only those below it. Folders in one layer do not import each other. */
+const LAYERS = [["cli", "mod.ts"], ["doctor"], ["cloud"], ["emulator"], [
+  "identity",
+  "verify",
+  "bridge",
+], ["system"]];
+
+interface Graph {
+  modules: { specifier: string; dependencies?: { code?: Target; type?: Target }[] }[];
+}
+
+interface Target {
+  specifier: string;
+}
+
+const lib = new URL("../lib/", import.meta.url).href;
+
+function folderOf(specifier: string): string | undefined {
+  return specifier.startsWith(lib) ? specifier.slice(lib.length).split("/")[0] : undefined;
+}
+
+function depthOf(folder: string): number {
+  const depth = LAYERS.findIndex((layer) => layer.includes(folder));
+  if (depth < 0) throw new Error(`lib/${folder} has no place among the layers`);
+  return depth;
+}
+
+const faults = new Set<string>();
+for (const entry of ["main.ts", "lib/mod.ts"]) {
+  const args = ["info", "--json", entry];
+  const { stdout } = await new Deno.Command(Deno.execPath(), { args, stderr: "inherit" }).output();
+  const graph: Graph = JSON.parse(new TextDecoder().decode(stdout));
+  for (const { specifier, dependencies = [] } of graph.modules) {
+    const from = folderOf(specifier);
+    if (!from) continue;
+    const name = `lib/${specifier.slice(lib.length)}`;
+    for (const { code, type } of dependencies) {
+      const to = folderOf((code ?? type)?.specifier ?? "");
+      if (to && to !== from && depthOf(to) <= depthOf(from)) {
+        faults.add(`${name} imports lib/${to}`);
+      }
+    }
+    const source = Deno.readTextFileSync(new URL(specifier));
+    if (/console\.|Deno\.(stdout|stderr|exit)\b/.test(source)) {
+      faults.add(`${name} prints or exits without going through lib/cli/terminal.ts`);
+    }
+  }
+}
+for (const fault of faults) console.error(fault);
+Deno.exit(faults.size === 0 ? 0 : 1);

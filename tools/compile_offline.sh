@@ -1,0 +1,13 @@
+#!/bin/sh
+# Compiles dist/cursor-id where Deno's download site cannot be reached. `deno compile` normally
+# downloads a runtime; conda-forge's Deno 1.41 is the newest there that can be its own.
+set -eu
+cd "$(dirname "$0")/.."
+
+. tools/conda.sh
+conda_install .tools/offline-deno deno=1.41.0
+
+deno=$PWD/.tools/offline-deno/bin/deno
+DENORT_BIN=$deno DENO_DIR=$PWD/.tools/offline-cache DENO_NO_UPDATE_CHECK=1 "$deno" compile \
+  --no-config --no-check -A --unstable-fs --unstable-net --unstable-http \
+  -o dist/cursor-id dist/cursor-id.js
