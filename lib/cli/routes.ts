@@ -3,6 +3,9 @@ import type { Command, Group } from "./command.ts";
 const LOADERS: Record<string, () => Promise<{ default: Command | Group }>> = {
   issue: () => import("./commands/issue.ts"),
   meta: () => import("./commands/meta.ts"),
+  verify: () => import("./commands/verify.ts"),
+  inspect: () => import("./commands/inspect.ts"),
+  serve: () => import("./commands/serve.ts"),
   emulate: () => import("./commands/emulate.ts"),
 };
 

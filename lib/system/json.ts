@@ -8,12 +8,12 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-export function nestedTooDeeply(): Error {
-  return usageError(`is nested more than ${MAX_NESTING} levels deep`);
+export function nestedTooDeeply(limit: number): Error {
+  return usageError(`is nested more than ${limit} levels deep`);
 }
 
 /** Parses a JSON object. V8's own message quotes the input, which may be secret, so it is hidden. */
-export function parseJsonObject(text: string): JsonObject {
+export function parseJsonObject(text: string, maxNesting = MAX_NESTING): JsonObject {
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -21,13 +21,11 @@ export function parseJsonObject(text: string): JsonObject {
     throw usageError(text.trim() ? "is not valid JSON" : "is empty");
   }
   if (!isObject(value)) throw usageError("is not a JSON object");
-  checkNesting(value, MAX_NESTING);
+  if (isDeeperThan(maxNesting, value)) throw nestedTooDeeply(maxNesting);
   return value;
 }
 
-function checkNesting(container: object, allowed: number): void {
-  if (allowed === 0) throw nestedTooDeeply();
-  for (const child of Object.values(container)) {
-    if (typeof child === "object" && child !== null) checkNesting(child, allowed - 1);
-  }
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((child) => isDeeperThan(levels - 1, child));
 }

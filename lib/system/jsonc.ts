@@ -61,7 +61,7 @@ function parseSyntax(text: string): Node | undefined {
   // The parser recurses, so depth is checked on a pass that can stop early.
   let depth = 0;
   const enter = () => {
-    if (++depth > MAX_NESTING) throw nestedTooDeeply();
+    if (++depth > MAX_NESTING) throw nestedTooDeeply(MAX_NESTING);
   };
   const leave = () => void depth--;
   visit(text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave });

@@ -1,20 +1,7 @@
 import assert from "node:assert/strict";
+import { ageCache, cacheEntries } from "../support/cache.ts";
 import { assertFails, claimsOf, test, until } from "../support/harness.ts";
 import { mintReply, nodeSocket } from "../support/node_socket.ts";
-
-function entries(box) {
-  return box.list("cache").filter((name) => name.endsWith(".json")).map((name) => `cache/${name}`);
-}
-
-/** Makes it look as if each clock had moved on by so many seconds since the mint. */
-function age(box, { wall, uptime = wall }) {
-  for (const name of entries(box)) {
-    const entry = JSON.parse(box.read(name));
-    entry.obtainedAt.wallMs -= wall * 1000;
-    entry.obtainedAt.uptimeMs -= uptime * 1000;
-    box.write(name, entry);
-  }
-}
 
 test("100 parallel cold calls all succeed on one mint", async (box) => {
   const emulator = await box.emulator({ burst: 5, mintsPerMinute: 25, latencyMs: 200 });
@@ -50,7 +37,7 @@ test("the cache is private and keyed by audience and sub-claim", async (box) => 
   assert.deepEqual(await all(), await all());
   assert.equal(emulator.mints(), 3);
   assert.equal(box.mode("cache"), 0o700);
-  assert.deepEqual(entries(box).map((name) => box.mode(name)), [0o600, 0o600, 0o600]);
+  assert.deepEqual(cacheEntries(box).map((name) => box.mode(name)), [0o600, 0o600, 0o600]);
 });
 
 test("a later agent at the same path never gets an earlier one's token", async (box) => {
@@ -70,7 +57,7 @@ test("--fresh skips the read; --no-cache and --nonce also skip the write", async
   );
   assert.equal(new Set([first, fresh, ...await Promise.all(others)]).size, 5);
   assert.equal(await box.ok("issue --aud a"), fresh);
-  assert.equal(entries(box).length, 1);
+  assert.equal(cacheEntries(box).length, 1);
 });
 
 for (const skew of [-7200, 7200]) {
@@ -78,7 +65,7 @@ for (const skew of [-7200, 7200]) {
     await nodeSocket(box, (response, { body }) => response.end(mintReply(body, { skew })));
     const token = await box.ok("issue --aud a");
     assert.equal(await box.ok("issue --aud a"), token);
-    age(box, { wall: 301 });
+    ageCache(box, 301);
     assert.notEqual(await box.ok("issue --aud a"), token);
   });
 }
@@ -86,10 +73,8 @@ for (const skew of [-7200, 7200]) {
 test("a clock that jumps, or a suspended VM, does not stretch a token's life", async (box) => {
   await box.emulator();
   let token = await box.ok("issue --aud a");
-  for (
-    const jump of [{ wall: 0, uptime: 290 }, { wall: 290, uptime: 0 }, { wall: -999, uptime: 0 }]
-  ) {
-    age(box, jump);
+  for (const [wall, uptime] of [[0, 290], [290, 0], [-999, 0]]) {
+    ageCache(box, wall, uptime);
     const next = await box.ok("issue --aud a");
     assert.notEqual(next, token);
     token = next;
@@ -99,7 +84,7 @@ test("a clock that jumps, or a suspended VM, does not stretch a token's life", a
 test("--min-ttl decides what is still good, and a fresh mint is always returned", async (box) => {
   const emulator = await box.emulator();
   const token = await box.ok("issue --aud a");
-  age(box, { wall: 250 });
+  ageCache(box, 250);
   assert.equal(await box.ok("issue --aud a --min-ttl 5s"), token);
   assert.notEqual(await box.ok("issue --aud a"), token);
   await box.ok("issue --aud a --min-ttl 1h");
@@ -110,21 +95,21 @@ test("a living token is served through an outage, unless --min-ttl was given", a
   let status = 200;
   await nodeSocket(box, (response, { body }) => response.writeHead(status).end(mintReply(body)));
   const token = await box.ok("issue --aud a");
-  age(box, { wall: 245 });
+  ageCache(box, 245);
   status = 500;
   assert.equal(await box.ok("issue --aud a"), token);
   assertFails(await box.run("issue --aud a --min-ttl 60s --timeout 1s"), 75);
   status = 403;
   assertFails(await box.run("issue --aud a"), 77);
   status = 500;
-  age(box, { wall: 60 });
+  ageCache(box, 60);
   assertFails(await box.run("issue --aud a --timeout 1s"), 75);
 });
 
 test("a torn entry is a miss", async (box) => {
   const emulator = await box.emulator();
   await box.ok("issue --aud a");
-  const [name] = entries(box);
+  const [name] = cacheEntries(box);
   for (const torn of [box.read(name).slice(0, 99), "", "null", "{}"]) {
     box.write(name, torn);
     assert.equal(claimsOf(await box.ok("issue --aud a")).aud, "a");
@@ -147,8 +132,8 @@ test("a folder that is shared, linked or unwritable is not used", async (box) =>
 test("expired entries get removed, and other files stay", async (box) => {
   await box.emulator();
   await box.ok("issue --aud a");
-  const [expired] = entries(box);
-  age(box, { wall: 400 });
+  const [expired] = cacheEntries(box);
+  ageCache(box, 400);
   box.write("cache/notes.json", "mine");
   await box.ok("issue --aud b");
   assert.equal(box.stat(expired), undefined);

@@ -1,0 +1,50 @@
+import type { JsonObject } from "../system/json.ts";
+
+/** The token is not good here, whoever it belongs to. */
+const INVALID_CODES = [
+  "malformed",
+  "algorithm_not_allowed",
+  "unknown_key",
+  "bad_signature",
+  "issuer_mismatch",
+  "audience_mismatch",
+  "claim_missing",
+  "expired",
+  "not_yet_valid",
+  "replayed",
+  "replay_unrecorded",
+] as const;
+
+/** The token is good, but the policy does not admit its agent. */
+type PolicyCode =
+  | "team_mismatch"
+  | "subject_mismatch"
+  | "claim_mismatch"
+  | "nonce_mismatch"
+  | "repos_unknown"
+  | "repo_not_allowed"
+  | "repos_incomplete";
+
+/** One reason to reject a token. */
+export interface Failure {
+  /** Stable across releases. */
+  code: (typeof INVALID_CODES)[number] | PolicyCode;
+  message: string;
+  claim?: string;
+  expected?: unknown;
+  actual?: unknown;
+  /** Which of the policy's `rules` this is about, from 1. */
+  rule?: number;
+  hint?: string;
+}
+
+export type Rejection = { ok: false; failures: Failure[] };
+export type Verdict = { ok: true; claims: JsonObject } | Rejection;
+
+export function reject(code: Failure["code"], message: string, hint?: string): Rejection {
+  return { ok: false, failures: [{ code, message, hint }] };
+}
+
+export function isPolicyMiss({ code }: Failure): boolean {
+  return !(INVALID_CODES as readonly string[]).includes(code);
+}
