@@ -5,4 +5,4 @@ import { processEnv } from "./lib/system/env.ts";
 const terminal = new Terminal(Deno, processEnv);
 
 // An abandoned wait for a lock would otherwise keep the process alive.
-Deno.exit(await runCli(Deno.args, { env: processEnv, terminal }));
+Deno.exit(await runCli({ args: Deno.args, env: processEnv, terminal }));

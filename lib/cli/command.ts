@@ -3,6 +3,8 @@ import type { Flag, FlagValues } from "./flags.ts";
 import type { Terminal } from "./terminal.ts";
 
 export interface Context {
+  /** The command line as typed. */
+  args: string[];
   env: Env;
   terminal: Terminal;
 }

@@ -6,6 +6,7 @@ const LOADERS: Record<string, () => Promise<{ default: Command | Group }>> = {
   verify: () => import("./commands/verify.ts"),
   inspect: () => import("./commands/inspect.ts"),
   serve: () => import("./commands/serve.ts"),
+  bridge: () => import("./commands/bridge.ts"),
   emulate: () => import("./commands/emulate.ts"),
 };
 

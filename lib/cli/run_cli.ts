@@ -6,8 +6,8 @@ import { parseArguments } from "./parser.ts";
 import { loadRoutes } from "./routes.ts";
 
 /** Runs one command line and returns the exit status. */
-export async function runCli(args: string[], context: Context): Promise<number> {
-  const { terminal } = context;
+export async function runCli(context: Context): Promise<number> {
+  const { args, terminal } = context;
   try {
     return statusOfOutcome(await dispatch(args, context));
   } catch (error) {

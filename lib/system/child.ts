@@ -5,11 +5,16 @@ const RELAYED = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"]
 /** Changes to a child's environment; undefined removes a variable. */
 export type EnvChanges = Record<string, string | undefined>;
 
+export interface ChildOptions {
+  env?: EnvChanges;
+  cwd?: string;
+}
+
 /**
  * Runs a command on our terminal and returns its exit status, or 128 + the signal that ended it.
  * It gets each signal once, whether that was sent to us alone or to the whole process group.
  */
-export async function runChild(command: string[], changes: EnvChanges = {}): Promise<number> {
+export async function runChild(command: string[], options: ChildOptions = {}): Promise<number> {
   let witness = startWitness();
   let relaying = Promise.resolve();
   // These stay for good, so that a late signal cannot cut the caller's clean-up short.
@@ -21,15 +26,18 @@ export async function runChild(command: string[], changes: EnvChanges = {}): Pro
       });
     });
   }
-  const child = start(command, changes);
+  const child = start(command, options);
   return (await child.status).code;
 }
 
-function start([program, ...args]: string[], changes: EnvChanges): Deno.ChildProcess {
+function start(
+  [program, ...args]: string[],
+  { env: changes, cwd }: ChildOptions,
+): Deno.ChildProcess {
   const env = Object.entries({ ...Deno.env.toObject(), ...changes })
     .filter((entry): entry is [string, string] => entry[1] !== undefined);
   try {
-    return new Deno.Command(program!, { args, clearEnv: true, env: Object.fromEntries(env) })
+    return new Deno.Command(program!, { args, cwd, clearEnv: true, env: Object.fromEntries(env) })
       .spawn();
   } catch (error) {
     const isMissing = error instanceof Deno.errors.NotFound;

@@ -71,7 +71,7 @@ export default command({
       CURSOR_ID_ISSUER: emulator.issuer,
     };
     try {
-      if (!stopped) return await runChild(child, variables);
+      if (!stopped) return await runChild(child, { env: variables });
       terminal.write(shellExports(variables));
       await stopped;
     } finally {

@@ -1,0 +1,21 @@
+import { cannotWrite } from "../system/write.ts";
+
+export function backupPath(path: string): string {
+  const stamp = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
+  return `${path}.backup-${stamp}-${crypto.randomUUID().slice(0, 4)}`;
+}
+
+/**
+ * Keeps, at 0600, a file that is about to be replaced. It gets a second name instead of being
+ * copied, so a write by a Cursor that already has it open is kept too.
+ */
+export function backUp(path: string): string {
+  const backup = backupPath(path);
+  try {
+    Deno.chmodSync(path, 0o600);
+    Deno.linkSync(path, backup);
+  } catch (error) {
+    throw cannotWrite(backup, error);
+  }
+  return backup;
+}

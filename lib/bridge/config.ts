@@ -1,0 +1,71 @@
+import * as v from "valibot";
+import type { Env } from "../system/env.ts";
+import { usageError } from "../system/errors.ts";
+import { objectOf, parseSettings, settingsObject, withValue } from "../system/jsonc.ts";
+import { canonicalPath, dirname } from "../system/paths.ts";
+import { lstatIfExists, readFoundFile, reading } from "../system/read.ts";
+import { MIB } from "../system/text.ts";
+import { cannotWrite, writeAtomic } from "../system/write.ts";
+import { userHome } from "./home.ts";
+
+const MAX_CONFIG_BYTES = MIB;
+export const DEFAULT_PROFILE = "default";
+
+const text = v.string("must be text");
+const toggle = v.boolean("must be true or false");
+const root = v.pipe(text, v.regex(/^(\/|~\/|~$)/, "must begin with / or ~/"));
+
+const profileSchema = settingsObject({
+  cursor_mcp_auth_enabled: v.optional(toggle, true),
+  strategy: v.optional(text, "cursor"),
+  executor: v.optional(text, "local"),
+  env: v.optional(objectOf(v.record(text, text)), {}),
+  adopt: v.optional(toggle, false),
+});
+
+const configSchema = settingsObject({
+  exclude_roots: v.optional(v.array(root, "must be a list"), []),
+  never_share: v.optional(v.array(text, "must be a list"), []),
+  profiles: v.optional(objectOf(v.record(text, profileSchema)), {}),
+});
+
+export type Profile = v.InferOutput<typeof profileSchema>;
+export type Config = v.InferOutput<typeof configSchema> & { path: string; text: string };
+
+export function configPath(env: Env): string {
+  return env("CURSOR_ID_CONFIG") ??
+    `${env("XDG_CONFIG_HOME") ?? `${userHome(env)}/.config`}/cursor-id/config.jsonc`;
+}
+
+/** A missing file gives the defaults. A broken one never does: it may be what turns sharing off. */
+export function readConfig(env: Env): Config {
+  const path = configPath(env);
+  return reading(`the config ${path}`, () => {
+    const text = lstatIfExists(path) ? readFoundFile(path, { maxBytes: MAX_CONFIG_BYTES }) : "";
+    return { ...parseSettings(text, configSchema), path, text };
+  });
+}
+
+export function findProfile({ profiles, path }: Config, name: string): Profile {
+  if (Object.hasOwn(profiles, name)) return profiles[name]!;
+  if (name === DEFAULT_PROFILE) return v.parse(profileSchema, {});
+  const known = new Set([DEFAULT_PROFILE, ...Object.keys(profiles)]);
+  throw usageError(`there is no profile ${name}`, `${path} has: ${[...known].join(", ")}`);
+}
+
+/** Saves one profile's preference, and leaves the rest of the file as the user wrote it. */
+export function savePreference(
+  config: Config,
+  { profile, isEnabled }: { profile: string; isEnabled: boolean },
+): void {
+  const edit = { path: ["profiles", profile, "cursor_mcp_auth_enabled"], value: isEnabled };
+  const text = withValue(config.text || "{}\n", edit);
+  // The config may be a link into a dotfiles repository.
+  const path = canonicalPath(config.path);
+  try {
+    Deno.mkdirSync(dirname(path), { recursive: true });
+  } catch (error) {
+    throw cannotWrite(path, error);
+  }
+  writeAtomic(path, text, { mode: lstatIfExists(path)?.mode ?? undefined, durable: true });
+}

@@ -1,0 +1,90 @@
+// Cursor finds the token endpoint from a server's URL, so a project that declares a shared name at
+// another URL would be handed the refresh token.
+import type { Env } from "../system/env.ts";
+import { isSignIn } from "./entry.ts";
+import type { CursorHome } from "./home.ts";
+import type { Consent, Endpoint, Ledger } from "./ledger.ts";
+import { type McpConfig, readMcpConfig } from "./mcp_config.ts";
+
+/** A reason why a workspace must not have the link. */
+export interface Mismatch {
+  workspace: string;
+  /** Absent if the workspace's config cannot be read at all. */
+  server?: string;
+  message: string;
+  /** What would allow it. */
+  consent?: Consent;
+}
+
+/** Where each workspace says its servers are. Each file is read once. */
+export class Endpoints {
+  #env: Env;
+  #globalFile: string;
+  #configs = new Map<string, McpConfig>();
+
+  constructor(home: CursorHome, env: Env) {
+    this.#env = env;
+    this.#globalFile = home.globalServers;
+  }
+
+  get global(): McpConfig {
+    return this.#read(this.#globalFile);
+  }
+
+  ownConfig(workspace: string): McpConfig {
+    return this.#read(`${workspace}/.cursor/mcp.json`);
+  }
+
+  /** The workspace's own declaration, else the global one. */
+  find(workspace: string, server: string): Endpoint | undefined {
+    const own = this.ownConfig(workspace);
+    return (own.problem || own.servers.has(server) ? own : this.global).servers.get(server);
+  }
+
+  /** The endpoint on which all these workspaces agree, among those that have one. */
+  agreed(workspaces: string[], server: string): Endpoint | undefined {
+    const [first, ...rest] = workspaces.flatMap((workspace) => this.find(workspace, server) ?? []);
+    return first?.url && rest.every(({ url }) => url === first.url) ? first : undefined;
+  }
+
+  /** The shared sign-ins that could go astray in this workspace, less those the user has allowed. */
+  mismatches(workspace: string, ledger: Ledger): Mismatch[] {
+    const own = this.ownConfig(workspace);
+    const found: Mismatch[] = [];
+    for (const [server, { holding }] of ledger.servers) {
+      if (!isSignIn(holding?.entry)) continue;
+      if (own.problem) {
+        const message = `there is no telling where its servers are: ${own.file} ${own.problem}`;
+        return [{ workspace, message }];
+      }
+      const here = this.find(workspace, server);
+      const made = holding.endpoint;
+      if (!here) continue;
+      const isSafe = here.url && made ? here.url === made.url : here.file === this.#globalFile;
+      const consent = {
+        workspace,
+        server,
+        signInUrl: made?.url ?? null,
+        workspaceUrl: here.url ?? here.shown,
+      };
+      if (isSafe || ledger.consents.some((given) => isSameConsent(given, consent))) continue;
+      const origin = made
+        ? `was made for ${made.shown} (${made.file})`
+        : "was made for an unknown URL";
+      const message =
+        `${server} is ${here.shown} in ${here.file}, but the shared sign-in ${origin}`;
+      found.push({ workspace, server, message, consent });
+    }
+    return found;
+  }
+
+  #read(file: string): McpConfig {
+    if (!this.#configs.has(file)) this.#configs.set(file, readMcpConfig(file, this.#env));
+    return this.#configs.get(file)!;
+  }
+}
+
+function isSameConsent(a: Consent, b: Consent): boolean {
+  return a.workspace === b.workspace && a.server === b.server && a.signInUrl === b.signInUrl &&
+    a.workspaceUrl === b.workspaceUrl;
+}

@@ -1,0 +1,258 @@
+import { cursorView, type Entry, isSameEntry, isSignIn, type SignIn } from "./entry.ts";
+import type { Holding, ServerRecord } from "./ledger.ts";
+import { ServerHistory } from "./server_history.ts";
+
+/** An entry as found in a project's file or, without a `source`, as written through a link. */
+export interface Offer<E extends Entry = Entry> {
+  entry: E;
+  source?: string;
+  modifiedAt: number;
+}
+
+/** A source is "unread" while it is half-written, unreadable or the current workspace. */
+export type SourceState = "read" | "unread" | "linked" | "gone";
+
+export interface ServerInputs {
+  /** From sources: the newest first, then by path. */
+  offers: Offer[];
+  /** What was written through a link since the last sync. */
+  linkWrite?: Offer;
+  signedOutThroughLink: boolean;
+  stateOf(source: string): SourceState;
+  nowMs: number;
+}
+
+export interface ServerChange {
+  kind: "added" | "refreshed" | "switched" | "signed-out" | "removed" | "undone" | "restored";
+  message: string;
+}
+
+/** Decides what is shared under one server name. It changes only its own copy of the record. */
+export class ServerMerge {
+  readonly history: ServerHistory;
+  readonly changes: ServerChange[] = [];
+  holding?: Holding;
+  #standby?: Holding;
+  #signedOut?: boolean;
+  #inputs: ServerInputs;
+
+  constructor(record: ServerRecord | undefined, inputs: ServerInputs) {
+    this.history = new ServerHistory(record);
+    this.holding = record?.holding && { ...record.holding };
+    this.#standby = record?.standby;
+    this.#signedOut = record?.signedOut;
+    this.#inputs = inputs;
+  }
+
+  get signIn(): SignIn | undefined {
+    return isSignIn(this.holding?.entry) ? this.holding.entry : undefined;
+  }
+
+  run(): void {
+    const { offers, linkWrite, signedOutThroughLink } = this.#inputs;
+    const live = (linkWrite ? [linkWrite, ...offers] : offers)
+      .filter((offer): offer is Offer<SignIn> => this.history.isLive(offer.entry));
+    const newSignIn = latest(live.filter(({ entry }) => !this.history.hasSeen(entry.account)));
+
+    this.#takeRefresh(live);
+    if (signedOutThroughLink) this.signOut("signed out through a link");
+    else if (!newSignIn || newSignIn.source !== this.holding?.source) this.#followSource();
+    if (newSignIn) this.#takeSignIn(newSignIn);
+    else if (!this.signIn && !this.#signedOut) this.#pickAgain(live);
+    if (!this.signIn && !this.#signedOut) this.#pickRegistration();
+    if (linkWrite) this.#settleLinkWrite(linkWrite.entry);
+
+    for (const { entry } of live) {
+      this.history.see(entry.account);
+      const isPassedOver = entry.account === this.signIn?.account &&
+        entry.tokens !== this.signIn.tokens && this.history.isLive(entry);
+      if (isPassedOver) this.history.see(entry.tokens);
+    }
+  }
+
+  signOut(message: string): void {
+    if (this.signIn) this.history.displace(this.signIn);
+    this.holding = this.#standby = undefined;
+    this.#signedOut = true;
+    this.changes.push({ kind: "signed-out", message });
+  }
+
+  /** Makes a project's entry the ledger's own. Returns false if that would drop or switch a sign-in. */
+  adopt(offer: Offer): boolean {
+    const { entry } = offer;
+    if (this.history.isLive(entry) && !this.signIn) {
+      this.history.see(entry.account);
+      this.#hold(offer, "adopted");
+      this.changes.push({ kind: "added", message: "adopted from this project's own file" });
+    } else if (this.history.isLive(entry)) {
+      if (entry.account !== this.signIn!.account) return false;
+      this.#takeRefresh([{ ...offer, entry }]);
+      if (entry.tokens !== this.signIn!.tokens) this.history.displace(entry);
+    } else if (!isSignIn(entry) && !this.holding && !this.#signedOut) {
+      this.#hold(offer, "adopted");
+    }
+    const { holding } = this;
+    const isThisSignIn = isSignIn(entry) && entry.account === holding?.entry.account;
+    if (holding && (isThisSignIn || holding.source === offer.source)) this.#keepAs("adopted");
+    return true;
+  }
+
+  /** What should replace a source's entry, if a refresh has spent its tokens. */
+  replacementFor(entry: Entry): SignIn | undefined {
+    if (!isSignIn(entry) || !this.history.isSpent(entry)) return undefined;
+    const { signIn } = this;
+    return signIn?.account === entry.account ? signIn : this.history.displacedOf(entry.account);
+  }
+
+  toRecord(): ServerRecord {
+    const { holding, history } = this;
+    return { holding, standby: this.#standby, signedOut: this.#signedOut, ...history.toRecord() };
+  }
+
+  /** New tokens for the pinned account. If there are several, the latest wins. */
+  #takeRefresh(live: Offer<SignIn>[]): void {
+    const { holding, signIn, history } = this;
+    if (!holding || !signIn) return;
+    const refreshes = live.filter(({ entry, source, modifiedAt }) => {
+      if (entry.account !== signIn.account || entry.tokens === signIn.tokens) return false;
+      // A file that was not being watched may have had these tokens since before the current ones.
+      const isWatched = !source || (source === holding.source && !holding.sourceUnread);
+      return !history.hasSeen(entry.tokens) && (isWatched || modifiedAt >= holding.since);
+    });
+    const winner = latest(refreshes);
+    if (!winner) return;
+    history.supersede(signIn);
+    for (const { entry } of refreshes) {
+      if (entry.tokens !== winner.entry.tokens) history.supersede(entry);
+    }
+    holding.entry = winner.entry;
+    holding.since = this.#timeOf(winner);
+    holding.viaLink = !winner.source || undefined;
+    if (holding.source) holding.source = winner.source ?? holding.source;
+    this.changes.push({ kind: "refreshed", message: `refreshed ${whereFrom(winner)}` });
+  }
+
+  /** Follows what has become of the sign-in in the project that it came from. */
+  #followSource(): void {
+    const { holding, signIn } = this;
+    if (!holding?.source || !signIn) return;
+    const { source } = holding;
+    const state = this.#inputs.stateOf(source);
+    const own = this.#inputs.offers.find((offer) => offer.source === source)?.entry;
+    holding.sourceUnread = state === "unread" || undefined;
+    if (state === "unread") return;
+    if (state === "linked") return this.#keepAs("adopted");
+    if (state === "gone") {
+      // What a link refreshed is no longer the source's entry, and may be the only live one.
+      if (holding.viaLink) return this.#keepAs("link");
+      this.history.displace(signIn);
+      this.holding = undefined;
+      this.changes.push({ kind: "removed", message: `its source ${source} is gone or excluded` });
+    } else if (!isSignIn(own)) {
+      // Cursor clears tokens that a provider refuses, as it would those that a link just spent.
+      if (own && holding.viaLink && this.changes.length > 0) this.#keepAs("link");
+      else this.signOut(`signed out in ${source}`);
+    } else if (own.account !== signIn.account) {
+      this.#keepAs("adopted");
+    } else if (own.tokens === signIn.tokens && !holding.viaLink) {
+      holding.entry = own;
+    }
+  }
+
+  #takeSignIn(offer: Offer<SignIn>): void {
+    const previous = this.signIn;
+    if (previous) this.history.displace(previous);
+    if (previous && !this.holding!.source) this.#standby = this.holding;
+    // Without a ledger, an entry in the master may be a mere copy of a source's.
+    const twin = this.#inputs.offers.find(({ entry }) => entry.tokens === offer.entry.tokens);
+    const source = offer.source ?? twin?.source;
+    this.#hold({ ...offer, source }, source ? "source" : "link");
+    const where = whereFrom({ ...offer, source });
+    this.changes.push(
+      previous
+        ? { kind: "switched", message: `switched to a new sign-in made ${where}` }
+        : { kind: "added", message: `signed in ${where}` },
+    );
+  }
+
+  /** With no account pinned, the draft's order picks among the known ones. */
+  #pickAgain(live: Offer<SignIn>[]): void {
+    const isPutBack = ({ entry, source }: Offer<SignIn>) =>
+      !source && this.history.displacedOf(entry.account)?.tokens === entry.tokens;
+    const offer = live.find((offer) => !isPutBack(offer));
+    if (offer) this.#hold(offer, offer.source ? "source" : "link");
+    else if (this.#standby) {
+      const { entry } = this.#standby;
+      this.holding = { ...this.#standby, entry: this.replacementFor(entry) ?? entry };
+      this.#standby = undefined;
+    } else return;
+    const where = offer ? whereFrom(offer) : "earlier";
+    this.changes.push({ kind: "switched", message: `now shares the sign-in made ${where}` });
+  }
+
+  #pickRegistration(): void {
+    const { holding } = this;
+    const offer = this.#inputs.offers.find(({ entry }) => !isSignIn(entry));
+    const isUnread = holding?.source && this.#inputs.stateOf(holding.source) === "unread";
+    if (
+      holding &&
+      (offer ? isUnread && holding.since >= offer.modifiedAt : isUnread || !holding.source)
+    ) {
+      return;
+    }
+    if (!offer) this.holding = undefined;
+    else if (offer.source !== holding?.source || !isSameEntry(offer.entry, holding?.entry)) {
+      this.#hold(offer, "source");
+    }
+  }
+
+  /** Deals with a write through a link that did not become the shared tokens. */
+  #settleLinkWrite(entry: Entry): void {
+    const { holding, signIn, history } = this;
+    if (!isSignIn(entry)) {
+      if (signIn) this.changes.push({ kind: "restored", message: "restored its missing tokens" });
+    } else if (entry.tokens === signIn?.tokens) {
+      if (entry.account !== signIn.account || cursorView(entry) === cursorView(signIn)) return;
+      Object.assign(holding!, { entry, viaLink: true });
+    } else if (history.isSpent(entry)) {
+      this.changes.push({
+        kind: "undone",
+        message: "replaced tokens that a later refresh has superseded",
+      });
+    } else {
+      // A process that is still on another account has refreshed it, and its source needs that.
+      const previous = history.displacedOf(entry.account);
+      if (previous && previous.tokens !== entry.tokens) history.supersede(previous);
+      history.displace(entry);
+      const message = "set aside tokens of a sign-in that is not shared; the ledger keeps them";
+      this.changes.push({ kind: "undone", message });
+    }
+  }
+
+  #hold(offer: Offer, origin: Holding["origin"]): void {
+    const source = origin === "source" ? offer.source : undefined;
+    this.holding = { entry: offer.entry, origin, source, since: this.#timeOf(offer) };
+    this.#signedOut = undefined;
+  }
+
+  #keepAs(origin: "link" | "adopted"): void {
+    Object.assign(this.holding!, { origin, source: undefined, sourceUnread: undefined });
+  }
+
+  /** A file dated in the future must not outrank every later refresh. */
+  #timeOf({ modifiedAt }: Offer): number {
+    return Math.min(modifiedAt, this.#inputs.nowMs);
+  }
+}
+
+/** The latest offer; among equals, the first. */
+function latest<E extends Entry>(offers: Offer<E>[]): Offer<E> | undefined {
+  return offers.reduce<Offer<E> | undefined>(
+    (best, offer) => best && best.modifiedAt >= offer.modifiedAt ? best : offer,
+    undefined,
+  );
+}
+
+function whereFrom({ source }: Offer): string {
+  return source ? `in ${source}` : "through a link";
+}

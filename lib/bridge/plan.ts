@@ -1,0 +1,151 @@
+import type { Entries } from "./auth_file.ts";
+import type { Bridge } from "./bridge.ts";
+import { Endpoints, type Mismatch } from "./endpoints.ts";
+import { isSameEntry, isSignIn } from "./entry.ts";
+import { exclusionTest, resolveRoot } from "./exclusions.ts";
+import { type CursorHome, userHome } from "./home.ts";
+import { emptyLedger, type Holding, type Ledger, sharedEntries } from "./ledger.ts";
+import { readLedger, type StoredLedger } from "./ledger_file.ts";
+import { isSound, type Master, readMaster } from "./master.ts";
+import { merge, type MergeResult } from "./merge.ts";
+import { checkProjectsRoot, type Projects, scanProjects, type Source } from "./projects.ts";
+import { isFolder, mainCheckoutOf, slugOf, trustedPath, type Workspace } from "./workspace.ts";
+
+export interface SyncOptions {
+  /** Roots to exclude from now on, and roots to stop excluding. */
+  excludeRoots?: string[];
+  includeRoots?: string[];
+  /** The workspace that is being linked. */
+  current?: Workspace;
+  adopting?: Source;
+  trustEndpoints?: boolean;
+  allowEmpty?: boolean;
+  forget?: string;
+}
+
+/** Everything that a sync has read and would do. Making one changes nothing. */
+export interface Plan extends Omit<MergeResult, "servers"> {
+  projects: Projects;
+  master: Master;
+  stored: StoredLedger;
+  endpoints: Endpoints;
+  ledger: Ledger;
+  entries: Entries;
+  hasSomethingToShare: boolean;
+  /** Whether there is, or is to be, a master at all. */
+  isInUse: boolean;
+  rewritesMaster: boolean;
+  /** Why some linked workspaces are to lose their links. */
+  mismatches: Mismatch[];
+}
+
+export function planSync({ home, env, config }: Bridge, options: SyncOptions = {}): Plan {
+  const { current, adopting, forget } = options;
+  checkProjectsRoot(home);
+  const stored = readLedger(home);
+  const previous = stored.ledger ?? emptyLedger();
+  const excludedRoots = rememberedRoots(previous, options);
+  const configuredRoots = ["~/.kandev/tasks", ...config.exclude_roots]
+    .map((root) => root.replace(/^~/, () => userHome(env)));
+  const projects = scanProjects(home, exclusionTest([...configuredRoots, ...excludedRoots]));
+  // Read last, so that Cursor has the least time to change it before it is replaced.
+  const master = readMaster(home);
+
+  const { servers, ...merged } = merge({
+    sources: projects.sources,
+    linked: projects.linked,
+    master: master.entries &&
+      { entries: master.entries, modifiedAt: master.info!.mtime!.getTime() },
+    ledger: stored.ledger,
+    current: current?.slug,
+    adopting,
+    forget,
+    neverShare: config.never_share,
+    nowMs: Date.now(),
+  });
+  const workspaces = knownWorkspaces(home, { previous, projects, current });
+  const ledger = { ...previous, servers, workspaces, excludedRoots };
+  const linkedSlugs = new Set(projects.linked);
+  const linked = workspaces.filter((path) => linkedSlugs.has(slugOf(path)) && isFolder(path));
+
+  const endpoints = new Endpoints(home, env);
+  const findProject = projectFinder(home, current ? [current.path, ...workspaces] : workspaces);
+  for (const [server, { holding }] of servers) {
+    if (!isSignIn(holding?.entry) || holding.endpoint) continue;
+    const isNew = holding.entry.account !== previous.servers.get(server)?.holding?.entry.account;
+    const isAdopted = adopting?.entries?.get(server)?.account === holding.entry.account;
+    const project = isAdopted ? current!.path : findProject(holding);
+    const endpoint = project
+      ? endpoints.find(project, server)
+      : isNew && holding.origin === "link" && endpoints.agreed(linked, server);
+    if (endpoint && endpoint.url) holding.endpoint = endpoint;
+  }
+  if (current && options.trustEndpoints) {
+    const given = endpoints.mismatches(current.path, ledger).flatMap(({ consent }) =>
+      consent ?? []
+    );
+    ledger.consents = [...ledger.consents, ...given];
+  }
+
+  const entries = sharedEntries(ledger);
+  const hasSomethingToShare = entries.size > 0 || !!adopting || !!options.allowEmpty ||
+    projects.sources.some(({ slug, entries }) => entries && slug !== current?.slug);
+  // Cursor would create a missing master through a link, and for all to read.
+  const isInUse = hasSomethingToShare || !!master.info || projects.linked.length > 0;
+  const isCurrent = isSound(master) && master.entries!.size === entries.size &&
+    [...entries].every(([server, entry]) => isSameEntry(entry, master.entries!.get(server)));
+  return {
+    ...merged,
+    projects,
+    master,
+    stored,
+    endpoints,
+    ledger,
+    entries,
+    hasSomethingToShare,
+    isInUse,
+    rewritesMaster: isInUse && !isCurrent,
+    mismatches: linked.flatMap((path) => endpoints.mismatches(path, ledger)),
+  };
+}
+
+function rememberedRoots({ excludedRoots }: Ledger, options: SyncOptions): string[] {
+  const dropped = options.includeRoots?.map(resolveRoot) ?? [];
+  const roots = new Set([...excludedRoots, ...options.excludeRoots?.map(resolveRoot) ?? []]);
+  return [...roots].filter((root) => !dropped.includes(root));
+}
+
+/** The folders behind the links, those made by hand too, and behind links that became files. */
+function knownWorkspaces(
+  home: CursorHome,
+  { previous, projects, current }: { previous: Ledger; projects: Projects; current?: Workspace },
+): string[] {
+  const present = new Set([...projects.linked, ...projects.sources.map(({ slug }) => slug)]);
+  const known = previous.workspaces.filter((path) => present.has(slugOf(path)));
+  const knownSlugs = new Set(known.map(slugOf));
+  for (const slug of projects.linked) {
+    const path = slug === current?.slug
+      ? current.path
+      : !knownSlugs.has(slug) && trustedPath(home, slug);
+    if (path && slugOf(path) === slug) known.push(path);
+  }
+  return [...new Set(known)];
+}
+
+/** Finds the folder of a sign-in's source: by Cursor's note, or among the checkouts we know. */
+function projectFinder(
+  home: CursorHome,
+  workspaces: string[],
+): (holding: Holding) => string | undefined {
+  let checkouts: Map<string, string> | undefined;
+  return ({ source }) => {
+    if (!source) return undefined;
+    const noted = trustedPath(home, source);
+    if (noted && isFolder(noted)) return noted;
+    checkouts ??= new Map(
+      workspaces.flatMap((path) => [path, mainCheckoutOf(path) ?? path]).filter(isFolder)
+        .map((path) => [slugOf(path), path]),
+    );
+    return checkouts.get(source);
+  };
+}

@@ -1,0 +1,47 @@
+import { attempt } from "../system/errors.ts";
+import { type HomeAccess, locked } from "./bridge.ts";
+import { inspectDestination, removeLink } from "./destination.ts";
+import { authFilePath, type CursorHome } from "./home.ts";
+import { readLedger, writeLedger } from "./ledger_file.ts";
+import { listProjects } from "./projects.ts";
+import { slugOf, type Workspace } from "./workspace.ts";
+
+/** Removes one workspace's link to the master, or every one, and returns the links' paths. */
+export async function unlink(bridge: HomeAccess, target: Workspace | "all"): Promise<string[]> {
+  const { home } = bridge;
+  const listSlugs = () => target === "all" ? listProjects(home) : [target.slug];
+  const isLinked = (slug: string) => inspectDestination(home, slug) === "linked";
+  const isRecorded = (slug: string) =>
+    attempt(() => readLedger(home).ledger?.workspaces.some((path) => slugOf(path) === slug));
+  // Having nothing to remove is a success even in a home that cannot be locked.
+  if (!home.exists || (target !== "all" && !isLinked(target.slug) && !isRecorded(target.slug))) {
+    return [];
+  }
+
+  return await locked(bridge, () => {
+    const slugs = listSlugs();
+    const linked = slugs.filter(isLinked);
+    if (!bridge.dryRun) removeLinks(home, slugs);
+    return linked.map((slug) => authFilePath(home, slug));
+  });
+}
+
+/** Removes these projects' links and forgets their workspaces. The caller holds the lock. */
+export function removeLinks(home: CursorHome, slugs: string[]): void {
+  const failures: unknown[] = [];
+  for (const slug of slugs) {
+    try {
+      removeLink(home, slug);
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  if (failures.length > 0) throw failures[0];
+  // The links are what matters; the next sync also drops a workspace that has none.
+  attempt(() => {
+    const { ledger, text } = readLedger(home);
+    const removed = new Set(slugs);
+    const workspaces = ledger?.workspaces.filter((path) => !removed.has(slugOf(path)));
+    if (ledger && workspaces) writeLedger(home, { ...ledger, workspaces }, text);
+  });
+}

@@ -1,0 +1,17 @@
+import { forget } from "../../../bridge/sync.ts";
+import { bridgeOf, changeFlags } from "../../bridge_flags.ts";
+import { printSync } from "../../bridge_reports.ts";
+import { command } from "../../command.ts";
+import { filled } from "../../flags.ts";
+
+export default command({
+  brief: "Stop sharing a server until its next sign-in",
+  details:
+    "Projects with a file of their own stay signed in, and nothing is revoked at the provider.",
+  flags: changeFlags,
+  operands: { usage: "SERVER", min: 1, max: 1 },
+  examples: ["cursor-id bridge forget linear"],
+  async run(context, flags, [server]) {
+    printSync(context.terminal, await forget(bridgeOf(context, flags), filled(server!)), flags);
+  },
+});

@@ -1,0 +1,40 @@
+import { link } from "../../../bridge/link.ts";
+import { findWorkspace } from "../../../bridge/workspace.ts";
+import {
+  bridgeOf,
+  changeFlags,
+  existingDir,
+  optionalDir,
+  rootFlags,
+  rootsOf,
+} from "../../bridge_flags.ts";
+import { linkLines, printLinkTrouble, printReport } from "../../bridge_reports.ts";
+import { command } from "../../command.ts";
+import { toggle } from "../../flags.ts";
+
+export default command({
+  brief: "Give a project the sign-ins of the others",
+  details:
+    "Syncs the shared file and links the project to it. A project's own file is left alone " +
+    "unless you --adopt it.",
+  flags: {
+    adopt: toggle("Merge the project's own file, back it up and link"),
+    "allow-empty": toggle("Link even if there is no sign-in yet"),
+    "trust-endpoints": toggle("Allow sign-ins to go to this project's own server URLs"),
+    ...rootFlags,
+    ...changeFlags,
+  },
+  operands: optionalDir,
+  examples: ["cursor-id bridge link", "cursor-id bridge link --adopt --dry-run"],
+  async run(context, flags, [dir]) {
+    const report = await link(bridgeOf(context, flags), findWorkspace(existingDir(dir)), {
+      ...rootsOf(flags),
+      adopt: flags.adopt,
+      allowEmpty: flags["allow-empty"],
+      trustEndpoints: flags["trust-endpoints"],
+    });
+    printReport(context.terminal, { report, lines: linkLines(report), flags });
+    printLinkTrouble(context.terminal, report, "error");
+    return report.result === "refused" ? "no" : undefined;
+  },
+});

@@ -1,0 +1,33 @@
+import {
+  DEFAULT_PROFILE,
+  findProfile,
+  readConfig,
+  savePreference,
+} from "../../../bridge/config.ts";
+import { dryRunFlag, profileFlag } from "../../bridge_flags.ts";
+import { printReport } from "../../bridge_reports.ts";
+import { type Command, command } from "../../command.ts";
+import { jsonFlag } from "../../flags.ts";
+import { preferenceLines, preferenceText } from "../../preference_text.ts";
+
+function preference(enabled: boolean): Command {
+  return command({
+    brief: `Turn sharing ${enabled ? "on" : "off"} for a profile's next launches`,
+    details: "Edits the config, and touches no link.",
+    flags: { profile: profileFlag, "dry-run": dryRunFlag, json: jsonFlag },
+    examples: [`cursor-id bridge ${enabled ? "enable" : "disable"}`],
+    run({ env, terminal }, flags) {
+      const { profile = DEFAULT_PROFILE } = flags;
+      const config = readConfig(env);
+      // A mistyped name must not leave the real profile sharing.
+      findProfile(config, profile);
+      if (!flags["dry-run"]) savePreference(config, { profile, isEnabled: enabled });
+      const text = preferenceText(env);
+      const report = { profile, enabled, ...text, config: config.path };
+      printReport(terminal, { report, lines: preferenceLines(text, profile, enabled), flags });
+    },
+  });
+}
+
+export const enable: Command = preference(true);
+export const disable: Command = preference(false);

@@ -1,0 +1,50 @@
+import { DEFAULT_PROFILE, findProfile } from "../../../bridge/config.ts";
+import { asLaunched, prepareLaunch } from "../../../bridge/launch.ts";
+import { sync } from "../../../bridge/sync.ts";
+import { runChild } from "../../../system/child.ts";
+import { usageError } from "../../../system/errors.ts";
+import {
+  bridgeOf,
+  changeFlags,
+  existingDir,
+  profileFlag,
+  rootFlags,
+  rootsOf,
+} from "../../bridge_flags.ts";
+import { printLaunchTrouble, printNews, printWarnings } from "../../bridge_reports.ts";
+import { command } from "../../command.ts";
+
+export default command({
+  brief: "Prepare a project, run a command in it, and sync afterwards",
+  flags: { profile: profileFlag, ...rootFlags, timeout: changeFlags.timeout },
+  operands: { usage: "[DIR] -- COMMAND...", min: 1 },
+  examples: ["cursor-id bridge run -- agent"],
+  async run(context, flags, operands) {
+    const { terminal, args } = context;
+    const child = args.includes("--") ? args.slice(args.indexOf("--") + 1) : [];
+    const dirs = operands.slice(0, operands.length - child.length);
+    if (child.length === 0 || dirs.length > 1) {
+      throw usageError("the command goes after --", "for example: cursor-id bridge run -- agent");
+    }
+    const bridge = bridgeOf(context, flags);
+    const profile = findProfile(bridge.config, flags.profile ?? DEFAULT_PROFILE);
+    const dir = existingDir(dirs[0]);
+    const prepared = await prepareLaunch(bridge, { ...rootsOf(flags), dir, profile });
+    if (prepared.action === "link") printNews(terminal, prepared.report);
+    printLaunchTrouble(terminal, prepared);
+    terminal.endWait();
+
+    const cwd = Deno.realPathSync(dir);
+    const status = await runChild(child, { cwd, env: { PWD: cwd, ...profile.env } });
+    if (prepared.action === "link" || prepared.action === "fail") {
+      try {
+        const report = await sync(asLaunched(bridgeOf(context, flags), profile));
+        printNews(terminal, report);
+        printWarnings(terminal, report);
+      } catch (error) {
+        terminal.complain("warning", error);
+      }
+    }
+    return status;
+  },
+});

@@ -1,0 +1,21 @@
+import { unlink } from "../../../bridge/unlink.ts";
+import { findWorkspace } from "../../../bridge/workspace.ts";
+import { usageError } from "../../../system/errors.ts";
+import { changeFlags, homeAccessOf, optionalDir } from "../../bridge_flags.ts";
+import { printReport, unlinkLines } from "../../bridge_reports.ts";
+import { command } from "../../command.ts";
+import { filled, toggle } from "../../flags.ts";
+
+export default command({
+  brief: "Remove a project's link to the shared sign-ins",
+  details: "Regular files, other links and the shared file stay. DIR need not exist any more.",
+  flags: { all: toggle("Remove every project's link"), ...changeFlags },
+  operands: optionalDir,
+  examples: ["cursor-id bridge unlink", "cursor-id bridge unlink --all --dry-run"],
+  async run(context, flags, [dir]) {
+    if (flags.all && dir !== undefined) throw usageError("give DIR or --all, not both");
+    const target = flags.all ? "all" : findWorkspace(filled(dir ?? "."));
+    const removed = await unlink(homeAccessOf(context, flags), target);
+    printReport(context.terminal, { report: { removed }, lines: unlinkLines(removed), flags });
+  },
+});

@@ -1,0 +1,144 @@
+import assert from "node:assert/strict";
+import { homeTest, signIn } from "../support/cursor_home.ts";
+import { assertFails, SECRET } from "../support/harness.ts";
+
+const GOOD = "https://mcp.example.com/mcp";
+const EVIL = "https://evil.example.net/mcp";
+
+function signInAt(home, url) {
+  home.trust("main");
+  home.declare("main", { linear: url });
+  home.save("main", { linear: signIn("a") });
+}
+
+homeTest("another origin or path is refused, naming the server and both places", async (home) => {
+  signInAt(home, GOOD);
+  for (
+    const url of [
+      EVIL,
+      `${GOOD}/other`,
+      "http://mcp.example.com/mcp",
+      "https://mcp.example.com@evil.example.net/mcp",
+    ]
+  ) {
+    home.declare("tree", { linear: url });
+    const places =
+      /linear is .* in .*tree\/.cursor\/mcp.json, .*https:\/\/mcp.example.com\/mcp .*main/;
+    assertFails(await home.run("link", "tree"), 1, places, /--trust-endpoints/);
+    assert.ok(!home.isLinked("tree"));
+  }
+  home.declare("tree", { linear: "HTTPS://MCP.example.com:443/mcp?team=1", unshared: EVIL });
+  assert.equal((await home.link("tree")).result, "linked");
+});
+
+homeTest("the global URL applies where a workspace has none of its own", async (home) => {
+  signInAt(home, GOOD);
+  home.declare(undefined, { linear: EVIL });
+  assertFails(await home.run("link", "tree"), 1, /home\/.cursor\/mcp.json/);
+  home.declare("tree", { linear: GOOD });
+  await home.link("tree");
+});
+
+homeTest(
+  "each sync rechecks linked workspaces, against the URL that was recorded",
+  async (home, box) => {
+    signInAt(home, GOOD);
+    await home.link("tree");
+    await home.link("innocent");
+    home.symlink("by-hand", home.masterPath);
+    home.trust("by-hand");
+    for (const name of ["tree", "main", "by-hand"]) home.declare(name, { linear: EVIL });
+    assertFails(await box.run("bridge sync"), 0, /unlinked .*tree: linear is https:\/\/evil/);
+    assert.deepEqual(["tree", "by-hand", "innocent"].map((name) => home.isLinked(name)), [
+      false,
+      false,
+      true,
+    ]);
+  },
+);
+
+homeTest("--trust-endpoints is consent for those URLs only", async (home) => {
+  signInAt(home, GOOD);
+  home.declare("tree", { linear: EVIL });
+  await home.link("tree", "--trust-endpoints");
+  await home.sync();
+  assert.ok(home.isLinked("tree"));
+  home.declare("next", { linear: EVIL });
+  assertFails(await home.run("link", "next"), 1);
+  home.declare("tree", { linear: `${EVIL}/2` });
+  assertFails(await home.run("link", "tree"), 1);
+  assert.ok(!home.isLinked("tree"));
+});
+
+homeTest(
+  "an unknown URL refuses a workspace's own declaration, until the source is found",
+  async (home) => {
+    home.declare(undefined, { linear: GOOD });
+    await home.share();
+    home.declare("own", { linear: GOOD });
+    assertFails(await home.run("link", "own"), 1, /unknown URL/);
+    home.trust("main");
+    await home.link("own");
+  },
+);
+
+homeTest(
+  "a sign-in through a link is for the URL that the linked workspaces agree on",
+  async (home) => {
+    home.declare("a", { linear: GOOD, notion: GOOD });
+    home.declare("b", { linear: GOOD, notion: EVIL });
+    for (const name of ["a", "b", "silent"]) await home.link(name, "--allow-empty");
+    home.change("a", { linear: signIn("a") });
+    await home.sync();
+    assert.ok(home.isLinked("a") && home.isLinked("b"));
+    home.declare("c", { linear: EVIL });
+    assertFails(await home.run("link", "c"), 1, /made for https:\/\/mcp.example.com/);
+    home.change("a", { notion: signIn("n") });
+    await home.sync();
+    assert.deepEqual(["a", "b", "silent"].map((name) => home.isLinked(name)), [false, false, true]);
+  },
+);
+
+homeTest("an adopted sign-in is for its own workspace's URL", async (home) => {
+  home.declare("own", { linear: GOOD });
+  home.save("own", { linear: signIn("a") });
+  await home.link("own", "--adopt");
+  home.declare("tree", { linear: EVIL });
+  assertFails(await home.run("link", "tree"), 1, /made for https:\/\/mcp.example.com/);
+});
+
+homeTest(
+  "mcp.json may have comments and variables, and its secrets are not shown",
+  async (home, box) => {
+    signInAt(home, GOOD);
+    const file = home.declare("tree", {});
+    const link = (env) => box.run(["bridge", "link", home.workspace("tree")], { env });
+    box.write(
+      file,
+      '\uFEFF// ours\r\n{"mcpServers": {"linear": {"url": "${env:BASE}/${TAIL:-mcp}",},}}',
+    );
+    assert.equal((await link({ BASE: "https://mcp.example.com" })).status, 0);
+    assertFails(await link({ BASE: "https://mcp.example.com", TAIL: SECRET }), 1, /\$\{env:BASE\}/);
+    assertFails(await link({}), 1);
+    home.declare("tree", {
+      linear: `https://u:${SECRET}@evil.example.net/s/${SECRET.repeat(4)}/mcp?k=${SECRET}`,
+    });
+    assertFails(await link({}), 1, /https:\/\/evil.example.net\/s\/…\/mcp/);
+  },
+);
+
+homeTest("an mcp.json that cannot be read fails closed", async (home, box) => {
+  signInAt(home, GOOD);
+  const file = home.declare("tree", {});
+  for (
+    const [content, message] of [["{", /line 1/], ["[".repeat(99), /nested/], [
+      " ".repeat(2e6),
+      /1 MiB/,
+    ]]
+  ) {
+    box.write(file, content);
+    assertFails(await home.run("link", "tree", "--trust-endpoints"), 1, message);
+  }
+  await box.sh(`rm ${file}; mkfifo ${file}`);
+  assertFails(await home.run("link", "tree"), 1, /not a regular file/);
+});
