@@ -27,6 +27,15 @@ export function emptyReport(): SyncReport {
   return { master: "none", changes: [], writtenBack: [], unlinked: [], backups: [], warnings: [] };
 }
 
+/** What a sync did, a line for each thing. */
+export function syncLines({ changes, writtenBack, backups }: SyncReport): string[] {
+  return [
+    ...changes.map(({ server, message }) => `${server}: ${message}`),
+    ...writtenBack.map(({ server, path }) => `${server}: wrote the refresh back to ${path}`),
+    ...backups.map((path) => `kept a backup at ${path}`),
+  ];
+}
+
 export async function sync(bridge: Bridge, options: SyncOptions = {}): Promise<SyncReport> {
   if (!bridge.home.exists) return emptyReport();
   const { report } = await locked(bridge, () => carryOut(bridge, () => planSync(bridge, options)));

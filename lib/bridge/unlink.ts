@@ -26,8 +26,8 @@ export async function unlink(bridge: HomeAccess, target: Workspace | "all"): Pro
   });
 }
 
-/** Removes these projects' links and forgets their workspaces. The caller holds the lock. */
-export function removeLinks(home: CursorHome, slugs: string[]): void {
+/** Removes these projects' links and forgets their workspaces. */
+function removeLinks(home: CursorHome, slugs: string[]): void {
   const failures: unknown[] = [];
   for (const slug of slugs) {
     try {

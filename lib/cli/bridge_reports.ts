@@ -1,6 +1,6 @@
 import type { Preparation } from "../bridge/launch.ts";
 import type { LinkReport } from "../bridge/link.ts";
-import type { SyncReport } from "../bridge/sync.ts";
+import { syncLines, type SyncReport } from "../bridge/sync.ts";
 import type { Terminal } from "./terminal.ts";
 
 interface ReportFlags {
@@ -37,7 +37,7 @@ export function printSync(terminal: Terminal, report: SyncReport, flags: ReportF
 
 /** A link's report for a person. A refusal is a diagnostic instead. */
 export function linkLines(report: LinkReport): string[] {
-  if (report.result === "refused") return detailLines(report).map((line) => line.trim());
+  if (report.result === "refused") return syncLines(report);
   return [report.message, ...detailLines(report), ...report.hint ? [`  ${report.hint}`] : []];
 }
 
@@ -66,8 +66,8 @@ export function printNews(terminal: Terminal, report: SyncReport): void {
   const changes = report.changes.filter(({ kind }) =>
     !["added", "refreshed", "updated"].includes(kind)
   );
-  for (const line of detailLines({ ...report, changes, writtenBack: [] })) {
-    terminal.diagnose("note", line.trim());
+  for (const line of syncLines({ ...report, changes, writtenBack: [] })) {
+    terminal.diagnose("note", line);
   }
 }
 
@@ -77,10 +77,6 @@ export function unlinkLines(removed: string[]): string[] {
     : ["no link to remove"];
 }
 
-export function detailLines({ changes, writtenBack, backups }: SyncReport): string[] {
-  return [
-    ...changes.map(({ server, message }) => `  ${server}: ${message}`),
-    ...writtenBack.map(({ server, path }) => `  ${server}: wrote the refresh back to ${path}`),
-    ...backups.map((path) => `  kept a backup at ${path}`),
-  ];
+function detailLines(report: SyncReport): string[] {
+  return syncLines(report).map((line) => `  ${line}`);
 }

@@ -107,7 +107,8 @@ function buildCommand(command: Command, found: Found): stricli.Command<stricli.C
   return stricli.buildCommand<Record<string, never>, string[]>({
     docs: { brief: command.brief },
     parameters: {
-      flags: command.flags as never,
+      // With a prototype, Stricli would take --constructor for a flag.
+      flags: Object.assign(Object.create(null), command.flags),
       positional: { kind: "array", minimum: min, maximum: max, parameter },
     },
     func: (flags, ...operands) => found({ action: "run", command, flags, operands }),

@@ -24,8 +24,9 @@ export const ruleFlags = {
   "exact-repos": toggle("The agent must have every --repo"),
   "any-owner": toggle("Accept agents of every Cursor customer"),
   issuer: text("URL", "The issuer (default: CURSOR_ID_ISSUER, or https://api.cursor.com)"),
-  "ca-file": text("FILE", "Also trust these PEM certificates for the issuer"),
 };
+
+export const caFileFlag = text("FILE", "Also trust these PEM certificates for the issuer");
 
 export const verifierFlags = {
   ...ruleFlags,
@@ -35,6 +36,7 @@ export const verifierFlags = {
   policy: text("FILE", "A JSONC policy, which flags can only narrow"),
   leeway: duration("Allowance for clocks that differ (default 30s)"),
   jwks: text("FILE|URL", "Take the keys from here instead of discovery"),
+  "ca-file": caFileFlag,
   timeout: timeoutFlag("10s"),
   verbose: verboseFlag,
 };

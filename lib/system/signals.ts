@@ -1,6 +1,10 @@
-/** Resolves at the first request to stop. Call it before announcing that anything is ready. */
-export function stopRequested(): Promise<void> {
+/**
+ * Resolves at the first request to stop, with the status that a shell reports for that signal.
+ * Call it before announcing that anything is ready.
+ */
+export function stopRequested(): Promise<number> {
   return new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM"] as const) Deno.addSignalListener(signal, resolve);
+    Deno.addSignalListener("SIGINT", () => resolve(130));
+    Deno.addSignalListener("SIGTERM", () => resolve(143));
   });
 }

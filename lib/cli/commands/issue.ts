@@ -89,5 +89,5 @@ async function watch(
   const stop = await Promise.race([keepTokenFile(path, options), stopped]);
   options.terminal.endWait();
   await stopped;
-  stop?.();
+  if (typeof stop === "function") stop();
 }

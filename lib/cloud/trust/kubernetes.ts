@@ -1,0 +1,70 @@
+import { shellCommand } from "../../system/text.ts";
+import { celConditions } from "./cel.ts";
+import { requiredAudiences, subClaimFlag, type Trust, type TrustRequest } from "./trust.ts";
+
+const GROUP = "cursor:agents";
+
+/** kube-apiserver's authentication config. It is JSON, which is also YAML. */
+export function kubernetesTrust(
+  request: TrustRequest,
+  { name, certificates }: { name: string; certificates?: string },
+): Trust {
+  const { issuer: url, rule } = request;
+  const audiences = requiredAudiences(request);
+  const fileName = "authentication.json";
+  const pluginArguments = [
+    "issue",
+    "--format",
+    "kubectl",
+    `--aud=${audiences[0]}`,
+    ...subClaimFlag(rule.sub),
+  ];
+  return {
+    fileName,
+    document: {
+      apiVersion: "apiserver.config.k8s.io/v1",
+      kind: "AuthenticationConfiguration",
+      jwt: [{
+        issuer: {
+          url,
+          audiences,
+          audienceMatchPolicy: "MatchAny",
+          certificateAuthority: certificates,
+        },
+        claimValidationRules: celConditions(rule, "claims"),
+        claimMappings: {
+          username: { claim: "sub", prefix: "cursor:" },
+          groups: { expression: JSON.stringify(GROUP) },
+        },
+      }],
+    },
+    apply: [
+      `kube-apiserver --authentication-config=${fileName} …`,
+      shellCommand(
+        "kubectl",
+        "create",
+        "rolebinding",
+        name,
+        "--clusterrole",
+        "view",
+        "--group",
+        GROUP,
+      ),
+    ],
+    client: [shellCommand(
+      ...["kubectl", "config", "set-credentials", name, "--exec-command", "cursor-id"],
+      ...[
+        "--exec-api-version",
+        "client.authentication.k8s.io/v1",
+        "--exec-interactive-mode",
+        "Never",
+      ],
+      ...pluginArguments.flatMap((argument) => ["--exec-arg", csvField(argument)]),
+    )],
+  };
+}
+
+/** kubectl reads each --exec-arg as a line of CSV. */
+function csvField(text: string): string {
+  return /[",]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
