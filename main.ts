@@ -3,6 +3,8 @@ import { Terminal } from "./lib/cli/terminal.ts";
 import { processEnv } from "./lib/system/env.ts";
 
 const terminal = new Terminal(Deno, processEnv);
+const status = await runCli({ args: Deno.args, env: processEnv, terminal });
 
-// An abandoned wait for a lock would otherwise keep the process alive.
-Deno.exit(await runCli({ args: Deno.args, env: processEnv, terminal }));
+// Deno saves its code cache on a turn of the event loop, which a quick command would never take.
+// Without the exit, an abandoned wait for a lock would keep the process alive.
+Deno.stat("/").finally(() => Deno.exit(status));

@@ -171,7 +171,7 @@ export class ServerMerge {
     this.changes.push(
       previous
         ? { kind: "switched", message: `switched to a new sign-in made ${where}` }
-        : { kind: "added", message: `signed in ${where}` },
+        : { kind: "added", message: `shares the sign-in made ${where}` },
     );
   }
 

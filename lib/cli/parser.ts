@@ -1,7 +1,8 @@
 import * as stricli from "@stricli/core";
-import { CursorIdError, reasonOf, usageError } from "../system/errors.ts";
+import { CursorIdError, usageError } from "../system/errors.ts";
 import type { Command, Group } from "./command.ts";
 import { ALIASES, findRoute } from "./routes.ts";
+import { explain, unknownCommand } from "./usage_errors.ts";
 
 /** What a command line asks for. `path` is the names that led there. */
 export type Invocation =
@@ -14,6 +15,12 @@ type Routes = stricli.RouteMap<stricli.CommandContext>;
 
 // Stricli only parses here. Printing and exit codes are ours, so its hooks throw.
 const SILENT = { stdout: { write() {} }, stderr: { write() {} } };
+
+// While looking for --help, Stricli treats every other flag as a typo and works out corrections.
+const NO_GUESSES = {
+  threshold: -1,
+  weights: { insertion: 1, deletion: 1, substitution: 1, transposition: 1 },
+};
 
 export async function parseArguments(root: Group, args: string[]): Promise<Invocation> {
   // Stricli would take `--flag=` for an operand.
@@ -41,19 +48,17 @@ function buildParser(
   args: string[],
   found: Found,
 ): stricli.Application<stricli.CommandContext> {
-  const seeHelp = () => `see: ${["cursor-id", ...findRoute(root, args).path].join(" ")} --help`;
   return stricli.buildApplication(buildRoutes(root, found), {
     name: "cursor-id",
-    scanner: { allowArgumentEscapeSequence: true },
+    scanner: { allowArgumentEscapeSequence: true, distanceOptions: NO_GUESSES },
     localization: {
       text: {
         ...stricli.text_en,
         exceptionWhileParsingArguments(error) {
-          throw error instanceof CursorIdError ? error : explain(error, seeHelp());
+          throw error instanceof CursorIdError ? error : explain(error, findRoute(root, args));
         },
-        noCommandRegisteredForInput({ input, corrections }) {
-          const guess = corrections[0] ? `; did you mean ${corrections[0].slice(1, -1)}?` : "";
-          throw usageError(`unknown command ${input}${guess}`, seeHelp());
+        noCommandRegisteredForInput({ input }) {
+          throw unknownCommand(input, findRoute(root, args));
         },
       },
     },
@@ -113,38 +118,4 @@ function buildCommand(command: Command, found: Found): stricli.Command<stricli.C
     },
     func: (flags, ...operands) => found({ action: "run", command, flags, operands }),
   });
-}
-
-/** Stricli's own messages quote the input, which may be a secret typed in the wrong place. */
-function explain(error: unknown, hint: string): CursorIdError {
-  if (error instanceof stricli.ArgumentParseError) {
-    const { exception, externalFlagNameOrPlaceholder: flag } = error;
-    const ownHint = exception instanceof CursorIdError ? exception.hint : undefined;
-    return usageError(`--${flag}: ${reasonOf(exception)}`, ownHint ?? hint);
-  }
-  return usageError(describe(error), hint);
-}
-
-function describe(error: unknown): string {
-  if (error instanceof stricli.FlagNotFoundError) {
-    const [guess] = error.corrections;
-    return `unknown flag --${error.input}${guess ? `; did you mean --${guess}?` : ""}`;
-  }
-  if (error instanceof stricli.AliasNotFoundError) {
-    return `unknown flag -${error.input}; a command to run goes after --`;
-  }
-  if (error instanceof stricli.EnumValidationError) {
-    return `--${error.externalFlagName} must be one of ${error.values.join(", ")}`;
-  }
-  if (error instanceof stricli.UnsatisfiedFlagError) {
-    return `--${error.externalFlagName} needs a value`;
-  }
-  if (error instanceof stricli.UnexpectedFlagError) {
-    return `--${error.externalFlagName} may be given only once`;
-  }
-  if (error instanceof stricli.UnexpectedPositionalError) {
-    return "too many arguments; a value with spaces needs quotes";
-  }
-  if (error instanceof stricli.UnsatisfiedPositionalError) return `missing ${error.placeholder}`;
-  return reasonOf(error);
 }

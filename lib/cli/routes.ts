@@ -1,19 +1,5 @@
 import type { Command, Group } from "./command.ts";
-
-const LOADERS: Record<string, () => Promise<{ default: Command | Group }>> = {
-  issue: () => import("./commands/issue.ts"),
-  meta: () => import("./commands/meta.ts"),
-  exec: () => import("./commands/exec.ts"),
-  aws: () => import("./commands/aws.ts"),
-  verify: () => import("./commands/verify.ts"),
-  inspect: () => import("./commands/inspect.ts"),
-  serve: () => import("./commands/serve.ts"),
-  trust: () => import("./commands/trust.ts"),
-  bridge: () => import("./commands/bridge.ts"),
-  doctor: () => import("./commands/doctor.ts"),
-  emulate: () => import("./commands/emulate.ts"),
-  completions: () => import("./commands/completions.ts"),
-};
+import { LOADERS } from "./loaders.ts";
 
 export const ALIASES: Record<string, string> = { "issue-token": "issue" };
 
@@ -30,16 +16,19 @@ export async function loadRoutes(typed = ""): Promise<Group> {
     examples: [
       "cursor-id issue --aud sts.amazonaws.com",
       "cursor-id emulate -- cursor-id issue --aud demo",
-      "cursor-id issue --help",
+      "cursor-id bridge link",
+      "cursor-id doctor",
     ],
   };
 }
 
+export interface Route {
+  target: Command | Group;
+  path: string[];
+}
+
 /** Follows the leading words for as long as they name commands. */
-export function findRoute(
-  root: Group,
-  words: string[],
-): { target: Command | Group; path: string[] } {
+export function findRoute(root: Group, words: string[]): Route {
   let target: Command | Group = root;
   const path: string[] = [];
   for (const word of words) {

@@ -7,7 +7,7 @@ import type { Env } from "../system/env.ts";
 import { attempt } from "../system/errors.ts";
 import { cannotWrite, writeAtomic } from "../system/write.ts";
 import { AWS_AUDIENCE, AZURE_AUDIENCE } from "./audiences.ts";
-import { hideDefaultProfileCredentials } from "./aws_profiles.ts";
+import { cliCachePath, hideDefaultProfileCredentials } from "./aws_files.ts";
 import { defaultSessionName } from "./aws_settings.ts";
 import { entraEndpoint } from "./entra.ts";
 import { credentialConfig, type GoogleProvider } from "./google.ts";
@@ -52,13 +52,17 @@ export class CredentialSession {
   async aws(roleArn: string): Promise<EnvChanges> {
     const { env } = this.#options;
     const path = await this.#keep("aws-token", AWS_AUDIENCE);
+    const sessionName = env("AWS_ROLE_SESSION_NAME") ??
+      defaultSessionName(Deno.readTextFileSync(path));
+    // Left there, the keys would be in the disk image that later agents start from.
+    const savedKeys = await cliCachePath(env, { roleArn, sessionName });
+    this.#stops.push(() => attempt(() => Deno.removeSync(savedKeys)));
     return {
       ...removing([...RIVAL_VARIABLES.aws, "AWS_PROFILE", "AWS_DEFAULT_PROFILE"]),
       ...hideDefaultProfileCredentials(env, this.#dir),
       AWS_ROLE_ARN: roleArn,
       AWS_WEB_IDENTITY_TOKEN_FILE: path,
-      AWS_ROLE_SESSION_NAME: env("AWS_ROLE_SESSION_NAME") ??
-        defaultSessionName(Deno.readTextFileSync(path)),
+      AWS_ROLE_SESSION_NAME: sessionName,
     };
   }
 

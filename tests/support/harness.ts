@@ -1,14 +1,17 @@
 // The one way tests run the product: a temporary HOME, loopback endpoints and nothing inherited.
 import assert from "node:assert/strict";
+import { cpSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { startEmulator } from "../../lib/emulator/emulator.ts";
+import { attempt } from "../../lib/system/errors.ts";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url)).replace(/\/$/, "");
 
 /** Part of every planted secret. No run may show it in a diagnostic. */
 export const SECRET = "S3CRET";
 
-const BINARY = Deno.env.get("CURSOR_ID_TEST_BINARY");
+const BINARY = Deno.env.has("CURSOR_ID_TEST_BINARY") &&
+  Deno.realPathSync(Deno.env.get("CURSOR_ID_TEST_BINARY"));
 const NOBODY = 65534;
 
 export function test(name, body) {
@@ -53,6 +56,7 @@ export class Sandbox {
   // Under /tmp because a socket's path must be short.
   dir = Deno.realPathSync(Deno.makeTempDirSync({ dir: "/tmp", prefix: "cid-" }));
   home = `${this.dir}/home`;
+  program = `${this.dir}/bin/cursor-id`;
   env = {
     PATH: `${this.dir}/bin:${Deno.env.get("PATH")}`,
     HOME: this.home,
@@ -64,36 +68,38 @@ export class Sandbox {
     AZURE_AUTHORITY_HOST: "http://127.0.0.1:2",
     AWS_EC2_METADATA_DISABLED: "true",
     METADATA_SERVER_DETECTION: "none",
-    DENO_DIR: `${ROOT}/.tools/test-cache`,
+    DENO_DIR: `${this.dir}/deno-cache`,
     DENO_NO_UPDATE_CHECK: "1",
   };
   #cleanups = [];
-  #program;
   #user = {};
 
   constructor() {
     for (const dir of [this.home, this.env.TMPDIR]) Deno.mkdirSync(dir);
-    this.#install(BINARY ?? Deno.execPath(), `${ROOT}/dist`);
+    this.#install(Deno.symlinkSync);
   }
 
-  #install(runtime, dist) {
-    this.#program = BINARY
-      ? [runtime]
-      : [runtime, "run", "-A", "--no-config", "--no-lock", `${dist}/cursor-id.js`];
-    const words = this.#program.map((word) => `'${word}'`).join(" ");
-    Deno.chmodSync(this.write("bin/cursor-id", `#!/bin/sh\nexec ${words} "$@"\n`), 0o755);
+  /** Puts cursor-id on the PATH: the binary under test, or else the launcher as npm installs it. */
+  #install(place) {
+    const pkg = this.path("lib/node_modules/cursor-id");
+    for (const dir of [this.path("bin"), `${pkg}/node_modules/@deno/host`]) {
+      Deno.mkdirSync(dir, { recursive: true });
+    }
+    if (BINARY) return place(BINARY, this.program);
+    Deno.symlinkSync(`${pkg}/tools/cursor-id`, this.program);
+    place(Deno.execPath(), `${pkg}/node_modules/@deno/host/deno`);
+    for (const name of ["tools", "dist", "package.json"]) {
+      place(`${ROOT}/${name}`, `${pkg}/${name}`);
+    }
   }
 
   /** From here on commands run as a user who is not root and who owns what exists so far. */
   async dropRoot() {
     if (Deno.uid() !== 0) return;
-    // Root's own copies may be in folders that nobody else can enter.
-    Deno.copyFileSync(this.#program[0], this.path("runtime"));
-    await this.sh(
-      `mkdir dist; cd '${ROOT}/dist'; cp -R $(ls | grep -vx cursor-id) '${this.dir}/dist'`,
-    );
-    this.#install(this.path("runtime"), this.path("dist"));
-    this.env.DENO_DIR = this.path("deno-cache");
+    // The originals may be in folders that only root can enter.
+    await this.sh("rm -r lib bin/cursor-id");
+    const filter = (path) => path !== `${ROOT}/dist/cursor-id` || BINARY;
+    this.#install((from, to) => cpSync(from, to, { recursive: true, filter }));
     await this.sh(`chown -hR ${NOBODY}:${NOBODY} .`);
     this.#user = { uid: NOBODY, gid: NOBODY };
   }
@@ -172,14 +178,13 @@ export class Sandbox {
       stderr: "piped",
       ...this.#user,
     }).spawn();
-    let isRunning = true;
-    child.status.then(() => isRunning = false);
     const running = {
       pid: child.pid,
       stdout: "",
       stderr: "",
       input: stdin === undefined ? undefined : child.stdin.getWriter(),
-      kill: (signal) => isRunning && child.kill(signal),
+      // It may have ended by itself.
+      kill: (signal) => attempt(() => child.kill(signal)),
     };
     if (stdin !== undefined && stdin !== "open") {
       const bytes = typeof stdin === "string" ? new TextEncoder().encode(stdin) : stdin;
@@ -199,7 +204,7 @@ export class Sandbox {
 
   /** Starts cursor-id. Whatever the test is about, no secret or stack trace may show. */
   start(args, { printsSecrets = false, ...options } = {}) {
-    const running = this.spawn([...this.#program, ...wordsOf(args)], options);
+    const running = this.spawn([this.program, ...wordsOf(args)], options);
     running.done = running.done.then((result) => {
       assertClean(result.stderr);
       if (!printsSecrets) assert.ok(!result.stdout.includes(SECRET), result.stdout);

@@ -30,3 +30,15 @@ export function hideDefaultProfileCredentials(env: Env, dir: string): EnvChanges
   }
   return changes;
 }
+
+/** Where the AWS CLI saves the keys that it gets for a role session. No variable turns that off. */
+export async function cliCachePath(
+  env: Env,
+  session: { roleArn: string; sessionName: string },
+): Promise<string> {
+  const [arn, name] = [session.roleArn, session.sessionName].map((text) => JSON.stringify(text));
+  const key = new TextEncoder().encode(`{"RoleArn": ${arn}, "RoleSessionName": ${name}}`);
+  const digest = [...new Uint8Array(await crypto.subtle.digest("SHA-1", key))];
+  const hex = digest.map((byte) => byte.toString(16).padStart(2, "0")).join("");
+  return `${env("HOME")}/.aws/cli/cache/${hex}.json`;
+}

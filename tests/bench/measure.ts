@@ -1,0 +1,51 @@
+import assert from "node:assert/strict";
+
+export function median(values) {
+  return values.toSorted((a, b) => a - b)[values.length >> 1];
+}
+
+export const shell = (script) => ["/bin/sh", "-ec", script];
+
+/** The wall time of one whole process, in milliseconds. */
+export async function time(box, [program, ...args]) {
+  const options = {
+    args,
+    cwd: box.dir,
+    env: box.env,
+    clearEnv: true,
+    stdout: "null",
+    stderr: "inherit",
+  };
+  const started = performance.now();
+  const { success } = await new Deno.Command(program, options).spawn().status;
+  assert.ok(success, `${program} ${args.join(" ")}`);
+  return performance.now() - started;
+}
+
+/** Takes each measurement in turn, round after round, so that drift hits all alike. */
+export async function interleave(measures, { rounds, warmUp = 2 }) {
+  const samples = measures.map(() => []);
+  for (let round = 0; round < warmUp + rounds; round++) {
+    for (const [i, measure] of measures.entries()) samples[i].push(await measure());
+  }
+  return samples.map((values) => median(values.slice(warmUp)));
+}
+
+export function timeAll(box, commands, options) {
+  return interleave(commands.map((command) => () => time(box, command)), options);
+}
+
+/** A command's peak resident memory, in MB. */
+export async function peakMb(box, command) {
+  await time(box, ["/usr/bin/time", "-f", "%M", "-o", "peak", ...command]);
+  return Number(box.read("peak")) / 1024;
+}
+
+export function row(...cells) {
+  console.log(`| ${cells.join(" | ")} |`);
+}
+
+export const ms = (value) => `${value.toFixed(1)} ms`;
+export const mb = (value) => `${value.toFixed(0)} MB`;
+export const times = (value) => `${value.toFixed(2)}×`;
+export const perSecond = (value) => `${Math.round(value).toLocaleString("en")}/s`;
