@@ -3,4 +3,6 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-exec deno compile --no-config --no-check -A "$@" -o dist/cursor-id dist/cursor-id.js
+# A compiled program keeps its code cache in the shared temporary folder, where another user could
+# plant one for it to run.
+exec deno compile --no-config --no-check --no-code-cache -A "$@" -o dist/cursor-id dist/cursor-id.js

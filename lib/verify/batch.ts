@@ -1,40 +1,54 @@
 import { MAX_TOKEN_BYTES } from "../system/jwt.ts";
 import { KIB } from "../system/text.ts";
 import { extractToken } from "./pasted_token.ts";
-import { checkSignature, TOO_LARGE } from "./signature.ts";
-import type { Verdict } from "./verdict.ts";
+import { checkSignature, type Signed, TOO_LARGE } from "./signature.ts";
+import type { Rejection, Verdict } from "./verdict.ts";
 import type { Verifier } from "./verifier.ts";
 
-/** Signatures checked at once. More gains nothing, and short lines would make it unbounded. */
-const GROUP_SIZE = 128;
+/** More at once gains nothing, and short lines would make it unbounded. */
+const GROUP_SIZE = 64;
 
 interface Input {
   read(buffer: Uint8Array): Promise<number | null>;
 }
 
-/** One verdict for each line, in order, as soon as the lines that have arrived are done. */
-export async function* verifyLines(input: Input, verifier: Verifier): AsyncGenerator<Verdict[]> {
-  for await (const lines of readLines(input)) {
-    for (let start = 0; start < lines.length; start += GROUP_SIZE) {
-      const checks = await Promise.allSettled(
-        lines.slice(start, start + GROUP_SIZE).map((line) =>
-          line.length > MAX_TOKEN_BYTES
-            ? TOO_LARGE
-            : checkSignature(extractToken(line), verifier.keys)
-        ),
-      );
-      const verdicts: Verdict[] = [];
-      for (const check of checks) {
-        if (check.status === "rejected") {
-          yield verdicts;
-          throw check.reason;
-        }
-        // In order, so that under `once` the first use is the one accepted.
-        verdicts.push(verifier.judge(check.value));
+/**
+ * Gives `emit` one verdict for each line, in order, without waiting for more input. One group's
+ * signatures are checked while the group before it is judged.
+ */
+export function verifyLines(
+  input: Input,
+  { verifier, emit }: { verifier: Verifier; emit(verdicts: Verdict[]): void },
+): Promise<void> {
+  const check = (line: string) =>
+    line.length > MAX_TOKEN_BYTES ? TOO_LARGE : checkSignature(extractToken(line), verifier.keys);
+
+  // In order, so that under `once` the first use is the one accepted.
+  function judge(checks: PromiseSettledResult<Signed | Rejection>[]): void {
+    const verdicts: Verdict[] = [];
+    for (const check of checks) {
+      if (check.status === "rejected") {
+        emit(verdicts);
+        throw check.reason;
       }
-      yield verdicts;
+      verdicts.push(verifier.judge(check.value));
     }
+    emit(verdicts);
   }
+
+  async function run(fail: (error: unknown) => void): Promise<void> {
+    let judging = Promise.resolve();
+    for await (const lines of readLines(input)) {
+      for (let start = 0; start < lines.length; start += GROUP_SIZE) {
+        const checks = Promise.allSettled(lines.slice(start, start + GROUP_SIZE).map(check));
+        await judging;
+        judging = checks.then(judge);
+        judging.catch(fail);
+      }
+    }
+    await judging;
+  }
+  return new Promise((resolve, reject) => run(reject).then(resolve, reject));
 }
 
 /** Of an overlong line, only enough is kept to show that it is one. */

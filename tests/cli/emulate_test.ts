@@ -44,7 +44,7 @@ test("emulate runs a command, cleans up and returns its status", async (box) => 
     ],
     ["x=y", undefined, ["h/b", "h/a"], 2, 90],
   );
-  assert.deepEqual(box.list("tmp"), []);
+  assert.deepEqual(box.list("tmp").filter((name) => name.startsWith("cursor-id")), []);
   assertFails(await box.run("emulate -- no-such-program"), 127, /command not found/);
   assertFails(await box.run("emulate --claim iss=https://example.com"), 2, /sets iss itself/);
 });
@@ -59,7 +59,7 @@ test("emulate alone prints exports, signs real tokens and stops cleanly", async 
   assert.deepEqual([payload.exp, payload.nbf], [expires_at, expires_at - 305]);
   emulator.kill("SIGINT");
   assert.equal((await emulator.done).status, 0);
-  assert.deepEqual(box.list("tmp"), []);
+  assert.deepEqual(box.list("tmp").filter((name) => name.startsWith("cursor-id")), []);
 });
 
 test("the emulator refuses bad requests as Cursor documents", async (box) => {

@@ -53,12 +53,13 @@ for (const name of ["bridge link --adopt", "doctor --fix"]) {
 
 test("issue, killed at any moment, leaves a whole file and a working cache", async (box) => {
   await box.emulator({ burst: 999 });
+  Deno.mkdirSync(box.path("out"));
   await killAtRandom(box, {
-    prepare: () => "issue --aud a --fresh --output tmp/token",
+    prepare: () => "issue --aud a --fresh --output out/token",
     async check() {
-      assert.equal(claimsOf(box.read("tmp/token")).aud, "a");
+      assert.equal(claimsOf(box.read("out/token")).aud, "a");
       assert.equal(claimsOf(await box.ok("issue --aud a")).aud, "a");
-      for (const dir of ["tmp", "cache"]) {
+      for (const dir of ["out", "cache"]) {
         for (const name of box.list(dir)) assert.equal(box.mode(`${dir}/${name}`), 0o600);
       }
     },

@@ -50,9 +50,12 @@ async function verifyBatch(
   const input = path === "/dev/stdin" ? Deno.stdin : reading(path, () => Deno.openSync(path));
   const { verifyLines } = await import("../../verify/batch.ts");
   let isAllAccepted = true;
-  for await (const verdicts of verifyLines(input, verifier)) {
-    terminal.lines(verdicts.map((verdict) => JSON.stringify(verdict)));
-    isAllAccepted &&= verdicts.every(({ ok }) => ok);
-  }
+  await verifyLines(input, {
+    verifier,
+    emit(verdicts) {
+      terminal.lines(verdicts.map((verdict) => JSON.stringify(verdict)));
+      isAllAccepted &&= verdicts.every(({ ok }) => ok);
+    },
+  });
   return isAllAccepted ? undefined : "no";
 }
