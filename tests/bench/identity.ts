@@ -1,7 +1,8 @@
+import assert from "node:assert/strict";
 import { signIn, TestHome } from "../support/cursor_home.ts";
 import { until } from "../support/harness.ts";
 import { startMinio } from "../support/programs.ts";
-import { mb, ms, peakMb, row, shell, time, timeAll, times } from "./measure.ts";
+import { interleave, mb, ms, peakMb, row, shell, time, timeAll, times } from "./measure.ts";
 
 const UNLIMITED = "--rate 99999999 --burst 99999999";
 
@@ -58,6 +59,27 @@ export async function issue(box) {
       );
     }
   }
+}
+
+export async function contention(box) {
+  const call = "cursor-id issue --aud sts.amazonaws.com";
+  await emulate(box, "--burst 5 --rate 25");
+  await box.ok("issue --aud warm-up");
+  const parallel = await time(box, shell(`seq 100 | xargs -P 100 -I _ ${call}`));
+  row("100 cold calls at once", ms(parallel), "", "", "", "");
+
+  const [delay] = await interleave([async () => {
+    await emulate(box, "--fail hang");
+    const holder = box.start("issue --aud a --verbose");
+    await until(() => holder.stderr.includes("asking"));
+    const waiter = box.start("issue --aud a --verbose");
+    await until(() => waiter.stderr.includes("taking the lock"));
+    const killedAt = performance.now();
+    holder.kill("SIGKILL");
+    assert.equal((await waiter.done).status, 0);
+    return performance.now() - killedAt;
+  }], { rounds: 9 });
+  row("the next caller, after the minting one is killed", ms(delay), "", "", "", "");
 }
 
 export async function rateLimited(box) {

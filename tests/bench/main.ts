@@ -2,11 +2,20 @@
 import { Sandbox } from "../support/harness.ts";
 import { usePrograms } from "../support/programs.ts";
 import { bridge } from "./bridge.ts";
-import { aws, issue, others, rateLimited } from "./identity.ts";
+import { aws, contention, issue, others, rateLimited } from "./identity.ts";
 import { row } from "./measure.ts";
 import { batch, serve } from "./verify.ts";
 
-const SUITES = { issue, "rate-limited": rateLimited, aws, serve, batch, bridge, others };
+const SUITES = {
+  issue,
+  contention,
+  "rate-limited": rateLimited,
+  aws,
+  serve,
+  batch,
+  bridge,
+  others,
+};
 
 row("Work", "cursor-id", "Beside", "Peer", "Ratio", "Peak memory");
 row(...Array(6).fill("---"));

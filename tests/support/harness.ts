@@ -232,6 +232,7 @@ export class Sandbox {
   async sh(script, options = {}) {
     const result = await this.spawn(["/bin/sh", "-ec", script], options).done;
     assert.equal(result.status, 0, `${script}\n${result.stdout}${result.stderr}`);
+    assertClean(result.stderr);
     return result.stdout;
   }
 
