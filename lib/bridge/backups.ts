@@ -1,6 +1,7 @@
+import { attempt } from "../system/errors.ts";
 import { cannotWrite } from "../system/write.ts";
 
-export function backupPath(path: string): string {
+function backupPath(path: string): string {
   const stamp = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
   return `${path}.backup-${stamp}-${crypto.randomUUID().slice(0, 4)}`;
 }
@@ -14,6 +15,18 @@ export function backUp(path: string): string {
   try {
     Deno.chmodSync(path, 0o600);
     Deno.linkSync(path, backup);
+  } catch (error) {
+    throw cannotWrite(backup, error);
+  }
+  return backup;
+}
+
+/** Keeps whatever is at `path`, which need not be a file, under another name. */
+export function moveAside(path: string): string {
+  const backup = backupPath(path);
+  try {
+    attempt(() => Deno.lstatSync(path).isFile && Deno.chmodSync(path, 0o600));
+    Deno.renameSync(path, backup);
   } catch (error) {
     throw cannotWrite(backup, error);
   }

@@ -1,8 +1,8 @@
 import { CursorIdError } from "../system/errors.ts";
 import { tooLarge } from "../system/read.ts";
-import { cannotWrite, writeAtomic } from "../system/write.ts";
+import { writeAtomic } from "../system/write.ts";
 import { type Entries, formatEntries } from "./auth_file.ts";
-import { backUp, backupPath } from "./backups.ts";
+import { backUp, moveAside } from "./backups.ts";
 import { removeLink } from "./destination.ts";
 import { cursorView } from "./entry.ts";
 import type { CursorHome } from "./home.ts";
@@ -38,10 +38,13 @@ export function commit(home: CursorHome, plan: Plan, onBackup: (path: string) =>
   }
   removeLeftovers(home.dir);
   if (stored.problem) onBackup(moveAside(home.ledger));
-  if (plan.withheld.size > 0) {
-    const path = backupPath(home.master);
-    writeAtomic(path, formatEntries(plan.withheld), { durable: true });
-    onBackup(path);
+  for (
+    const [path, names] of [[home.master, master.entries], [
+      home.ledger,
+      stored.ledger?.servers,
+    ]] as const
+  ) {
+    if (plan.withheld.some((server) => names?.has(server))) onBackup(backUp(path));
   }
 
   // The ledger takes the new entries before the master does, but goes on describing the old master.
@@ -64,15 +67,4 @@ function viewsOf(entries: Entries = new Map()): Map<string, string> {
   return new Map(
     [...entries.keys()].sort().map((server) => [server, cursorView(entries.get(server)!)]),
   );
-}
-
-/** Whatever is in the ledger's place, which need not be a file. */
-function moveAside(path: string): string {
-  const backup = backupPath(path);
-  try {
-    Deno.renameSync(path, backup);
-  } catch (error) {
-    throw cannotWrite(backup, error);
-  }
-  return backup;
 }

@@ -16,14 +16,22 @@ export interface Mismatch {
   consent?: Consent;
 }
 
+/** A workspace in which Cursor runs with other variables than ours, and so may see other URLs. */
+export interface Launch {
+  workspace: string;
+  env: Env;
+}
+
 /** Where each workspace says its servers are. Each file is read once. */
 export class Endpoints {
   #env: Env;
+  #launch?: Launch;
   #globalFile: string;
   #configs = new Map<string, McpConfig>();
 
-  constructor(home: CursorHome, env: Env) {
+  constructor(home: CursorHome, env: Env, launch?: Launch) {
     this.#env = env;
+    this.#launch = launch;
     this.#globalFile = home.globalServers;
   }
 
@@ -32,13 +40,14 @@ export class Endpoints {
   }
 
   ownConfig(workspace: string): McpConfig {
-    return this.#read(`${workspace}/.cursor/mcp.json`);
+    return this.#read(`${workspace}/.cursor/mcp.json`, workspace);
   }
 
   /** The workspace's own declaration, else the global one. */
   find(workspace: string, server: string): Endpoint | undefined {
     const own = this.ownConfig(workspace);
-    return (own.problem || own.servers.has(server) ? own : this.global).servers.get(server);
+    const isOwn = own.problem || own.servers.has(server);
+    return (isOwn ? own : this.#read(this.#globalFile, workspace)).servers.get(server);
   }
 
   /** The endpoint on which all these workspaces agree, among those that have one. */
@@ -60,7 +69,10 @@ export class Endpoints {
       const here = this.find(workspace, server);
       const made = holding.endpoint;
       if (!here) continue;
-      const isSafe = here.url && made ? here.url === made.url : here.file === this.#globalFile;
+      // With either URL unknown, only the user's own global declaration gets the benefit of the doubt.
+      const isSafe = here.url && made
+        ? here.url === made.url
+        : here.file === this.#globalFile && (!made || made.file === here.file);
       const consent = {
         workspace,
         server,
@@ -78,9 +90,13 @@ export class Endpoints {
     return found;
   }
 
-  #read(file: string): McpConfig {
-    if (!this.#configs.has(file)) this.#configs.set(file, readMcpConfig(file, this.#env));
-    return this.#configs.get(file)!;
+  #read(file: string, workspace?: string): McpConfig {
+    const launch = workspace === this.#launch?.workspace ? this.#launch : undefined;
+    const key = `${!!launch} ${file}`;
+    if (!this.#configs.has(key)) {
+      this.#configs.set(key, readMcpConfig(file, launch?.env ?? this.#env));
+    }
+    return this.#configs.get(key)!;
   }
 }
 

@@ -29,8 +29,13 @@ export function toEntry(stored: JsonObject): Entry {
     : {} as JsonObject;
   if (!access && !refresh) return { value };
   const tokens = fingerprint(`${access}\n${refresh}`);
-  const clientId = isObject(value.clientInfo) && value.clientInfo.client_id;
-  return { value, tokens, account: clientId ? fingerprint(`client\n${clientId}`) : tokens };
+  return { value, tokens, account: clientOf(value) ?? tokens };
+}
+
+/** A fingerprint of the `client_id`, which a bare registration has too. */
+export function clientOf({ clientInfo }: JsonObject): string | undefined {
+  const id = isObject(clientInfo) && clientInfo.client_id;
+  return id ? fingerprint(`client\n${id}`) : undefined;
 }
 
 /** A fingerprint of the part that Cursor keeps when it saves; it drops all other members. */

@@ -1,5 +1,6 @@
 import { CursorIdError, reasonOf } from "../system/errors.ts";
 import { canonicalPath } from "../system/paths.ts";
+import { shellCommand } from "../system/text.ts";
 import { workspaceAt } from "./workspace.ts";
 
 /** A root's real path, even if it has been removed. Guessing could let its sign-ins through. */
@@ -8,7 +9,11 @@ export function resolveRoot(root: string): string {
     return canonicalPath(root);
   } catch (error) {
     const message = `cannot resolve the excluded root ${root}: ${reasonOf(error)}`;
-    throw new CursorIdError("failed", message, { hint: "repair that path, or stop excluding it" });
+    throw new CursorIdError("failed", message, {
+      hint: `repair that path, take it out of the config, or run: ${
+        shellCommand("cursor-id", "bridge", "sync", "--include-root", root)
+      }`,
+    });
   }
 }
 

@@ -3,19 +3,23 @@ import { attempt } from "../system/errors.ts";
 import { canonicalPath } from "../system/paths.ts";
 import type { Bridge } from "./bridge.ts";
 import type { Profile } from "./config.ts";
+import { removeLink } from "./destination.ts";
+import { Endpoints, type Launch } from "./endpoints.ts";
 import { findCursorHome, userHome } from "./home.ts";
-import { link, type LinkOptions, type LinkReport } from "./link.ts";
+import { readLedger } from "./ledger_file.ts";
+import { link, type LinkReport } from "./link.ts";
+import type { LinkOptions } from "./link_plan.ts";
 import { unlink } from "./unlink.ts";
-import { findWorkspace } from "./workspace.ts";
+import { findWorkspace, slugOf } from "./workspace.ts";
 
 const CURSOR_STRATEGIES = ["cursor", "cursor-acp"];
 
 export type Preparation =
   | { action: "skip"; reason: string }
   | { action: "unlink"; removed: string[] }
-  | { action: "link"; report: LinkReport }
+  | { action: "link"; launch: Launch; report: LinkReport }
   /** Sharing failed, which must not stop a launch. */
-  | { action: "fail"; error: unknown };
+  | { action: "fail"; launch?: Launch; error: unknown };
 
 /** Why a profile's launches cannot use this user's sign-ins; undefined if they can. */
 export function ineligibility(profile: Profile, env: Env): string | undefined {
@@ -39,16 +43,22 @@ export async function prepareLaunch(
     const workspace = attempt(() => findWorkspace(dir));
     return { action: "unlink", removed: workspace ? await unlink(bridge, workspace) : [] };
   }
+  let launch: Launch | undefined;
   try {
-    const linkOptions = { ...options, adopt: profile.adopt, isLaunch: true };
-    const report = await link(asLaunched(bridge, profile), findWorkspace(dir), linkOptions);
-    return { action: "link", report };
+    const workspace = findWorkspace(dir);
+    launch = { workspace: workspace.path, env: withOverrides(bridge.env, profile.env) };
+    const report = await link(bridge, workspace, { ...options, adopt: profile.adopt, launch });
+    return { action: "link", launch, report };
   } catch (error) {
-    return { action: "fail", error };
+    attempt(() => launch && !bridge.dryRun && removeIfAstray(bridge, launch));
+    return { action: "fail", launch, error };
   }
 }
 
-/** Server URLs can hold variables, and Cursor will expand them in the profile's environment. */
-export function asLaunched(bridge: Bridge, profile: Profile): Bridge {
-  return { ...bridge, env: withOverrides(bridge.env, profile.env) };
+/** The launch goes ahead without a sync, so a link that is already there must still be checked. */
+function removeIfAstray({ home, env }: Bridge, launch: Launch): void {
+  const { ledger } = readLedger(home);
+  const mismatches = ledger &&
+    new Endpoints(home, env, launch).mismatches(launch.workspace, ledger);
+  if (mismatches?.length) removeLink(home, slugOf(launch.workspace));
 }

@@ -36,7 +36,7 @@ export interface ServerRecord {
   seen: string[];
   /** Fingerprints of tokens that a refresh replaced, oldest first. */
   superseded: string[];
-  /** The latest sign-ins to lose their place for recovery by hand. */
+  /** The latest entries to lose their place, for write-backs and for recovery by hand. */
   displaced: SignIn[];
 }
 
@@ -54,6 +54,8 @@ export interface Ledger {
   /** What the master last held, as `cursorView`s. A difference is a write through a link. */
   published: Map<string, string>;
   workspaces: string[];
+  /** Unlinked since a write that no sync has seen, which one of them may have made. */
+  departed: string[];
   excludedRoots: string[];
   consents: Consent[];
 }
@@ -63,6 +65,7 @@ export function emptyLedger(): Ledger {
     servers: new Map(),
     published: new Map(),
     workspaces: [],
+    departed: [],
     excludedRoots: [],
     consents: [],
   };

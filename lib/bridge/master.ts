@@ -52,7 +52,12 @@ function readBytes(path: string): Uint8Array {
 }
 
 export function isSound({ info, problem }: Master): boolean {
-  return info !== undefined && !problem && isPrivate(info);
+  return info !== undefined && !problem && isPrivate(info) && isWritable(info);
+}
+
+/** Cursor saves its refreshes by writing to it in place. */
+export function isWritable({ mode }: Deno.FileInfo): boolean {
+  return (mode! & 0o200) !== 0;
 }
 
 export function isUnchanged(before: Master, after: Master): boolean {

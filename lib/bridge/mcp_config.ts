@@ -41,12 +41,16 @@ function resolve(declared: unknown, env: Env): Omit<Endpoint, "file"> {
     /\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}/g,
     (reference, name: string, fallback?: string) => env(name) ?? fallback ?? reference,
   );
-  const parsed = attempt(() => new URL(expanded));
-  const isResolved = parsed && parsed.origin !== "null" && !expanded.includes("${");
-  const url = isResolved ? parsed.origin + parsed.pathname : undefined;
+  const [address = ""] = expanded.split(/[?#]/);
+  const parsed = address.includes("${") ? undefined : attempt(() => new URL(address));
+  if (!parsed || parsed.origin === "null") {
+    const unset = /\$\{(?:env:)?(\w+)/.exec(address)?.[1];
+    return { shown: unset ? `a URL that needs $${unset}` : "an invalid URL" };
+  }
   // Some providers put a key in the path, and a variable may hold one.
-  const plain = expanded === declared && url
-    ? url
-    : declared.replace(/[?#].*/s, "").replace(/[^/]*@/, "");
-  return { url, shown: plain.slice(0, 200).replace(/(?<=[^/]\/)[^/$]{20,}/g, "…") };
+  const { origin, pathname } = parsed;
+  const isPlain = (name: string) =>
+    /^(?:[a-z_.-]{0,19}|v?\d{1,3})$/.test(name) && declared.includes(name);
+  const shownPath = pathname.split("/").map((name) => isPlain(name) ? name : "…").join("/");
+  return { url: origin + pathname, shown: origin + shownPath.slice(0, 200) };
 }

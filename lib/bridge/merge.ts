@@ -1,7 +1,8 @@
 import type { Entries } from "./auth_file.ts";
-import { cursorView, isSameEntry, isSignIn, type SignIn } from "./entry.ts";
+import { cursorView, type Entry, isSameEntry, isSignIn, type SignIn } from "./entry.ts";
 import type { Ledger, ServerRecord } from "./ledger.ts";
-import { type Offer, type ServerChange, ServerMerge, type SourceState } from "./merge_server.ts";
+import { type ServerChange, ServerMerge, type SourceState } from "./merge_server.ts";
+import type { Offer } from "./offer.ts";
 import type { Source } from "./projects.ts";
 
 export interface MergeInputs {
@@ -16,6 +17,8 @@ export interface MergeInputs {
   current?: string;
   /** The current workspace's own file, to take over. */
   adopting?: Source;
+  /** Whether adoption was asked for just now, rather than by a standing profile. */
+  mayEndSignOut: boolean;
   forget?: string;
   neverShare: string[];
   nowMs: number;
@@ -39,8 +42,8 @@ export interface MergeResult {
   servers: Map<string, ServerRecord>;
   changes: Change[];
   writeBacks: WriteBack[];
-  /** Entries of `never_share` servers that are about to leave the master and the ledger. */
-  withheld: Entries;
+  /** The `never_share` servers that are about to leave the master or the ledger. */
+  withheld: string[];
   /** The servers whose sign-in adoption would drop or switch. */
   adoptionConflicts: string[];
 }
@@ -60,7 +63,7 @@ export function merge(inputs: MergeInputs): MergeResult {
     servers: new Map(),
     changes: [],
     writeBacks: [],
-    withheld: new Map(),
+    withheld: [],
     adoptionConflicts: [],
   };
 
@@ -71,11 +74,12 @@ export function merge(inputs: MergeInputs): MergeResult {
     const offers = all.filter(({ source }) =>
       source !== current || (adopting && source === record?.holding?.source)
     );
-    const isMissing = missing.has(server);
+    const own = all.find(({ source }) => source === current);
     const merging = new ServerMerge(record, {
       offers,
+      bystander: adopting ? undefined : own,
       linkWrite: linkWrites.get(server),
-      signedOutThroughLink: isMissing && linkWrites.size === 0,
+      signedOutThroughLink: missing.has(server) && linkWrites.size === 0,
       stateOf,
       nowMs,
     });
@@ -83,8 +87,7 @@ export function merge(inputs: MergeInputs): MergeResult {
     if (server === inputs.forget) merging.signOut("forgotten");
 
     const isWithheld = inputs.neverShare.includes(server);
-    const own = adopting && all.find(({ source }) => source === current);
-    if (own && (isWithheld ? isSignIn(own.entry) : !merging.adopt(own))) {
+    if (adopting && own && (isWithheld ? isSignIn(own.entry) : !merging.adopt(own, inputs))) {
       result.adoptionConflicts.push(server);
     }
     for (const { entry, source } of ledger ? all : []) {
@@ -96,9 +99,8 @@ export function merge(inputs: MergeInputs): MergeResult {
 
     const published = master?.entries.get(server);
     if (isWithheld) {
-      const leaving = published ?? record?.holding?.entry;
-      if (leaving) {
-        result.withheld.set(server, leaving);
+      if (published || (record && !record.signedOut)) {
+        result.withheld.push(server);
         result.changes.push({
           server,
           kind: "withheld",
@@ -109,12 +111,11 @@ export function merge(inputs: MergeInputs): MergeResult {
       continue;
     }
     const { holding, changes } = merging;
-    if (holding || merging.toRecord().seen.length > 0 || server === inputs.forget) {
-      result.servers.set(server, merging.toRecord());
-    }
+    const updated = merging.toRecord();
+    if (holding || updated.signedOut || updated.seen.length > 0) result.servers.set(server, updated);
     result.changes.push(...changes.map((change) => ({ server, ...change })));
     if (changes.length === 0 && !isSameEntry(published, holding?.entry)) {
-      result.changes.push({ server, ...plainChange(merging, !!published) });
+      result.changes.push({ server, ...plainChange(merging, published) });
     }
   }
   return result;
@@ -123,16 +124,17 @@ export function merge(inputs: MergeInputs): MergeResult {
 /** Names a difference from the master that no sign-in or sign-out explains. */
 function plainChange(
   { holding, signIn }: ServerMerge,
-  isPublished: boolean,
+  published: Entry | undefined,
 ): Omit<Change, "server"> {
-  if (!holding) return { kind: "removed", message: "no source has it" };
-  if (isPublished) return { kind: "updated", message: "its entry was brought up to date" };
+  if (!holding && isSignIn(published)) return { kind: "removed", message: "no longer shared" };
+  if (!holding) return { kind: "updated", message: "dropped a registration with no sign-in" };
+  if (published) return { kind: "updated", message: "its entry was brought up to date" };
   return signIn
     ? { kind: "restored", message: "restored, as it was missing from the master" }
     : { kind: "added", message: "registered, but not signed in" };
 }
 
-/** Each server's entries in the draft's order: the newest file first, then by path. */
+/** Each server's entries in the order of choice: the newest file first, then by path. */
 function collectOffers({ sources, adopting }: MergeInputs): Map<string, Offer[]> {
   const files = adopting
     ? [adopting, ...sources.filter(({ slug }) => slug !== adopting.slug)]
@@ -149,8 +151,8 @@ function collectOffers({ sources, adopting }: MergeInputs): Map<string, Offer[]>
 }
 
 /** What Cursor has done to the master since the last sync. */
-function compareMaster(
-  { master, ledger }: MergeInputs,
+export function compareMaster(
+  { master, ledger }: Pick<MergeInputs, "master" | "ledger">,
 ): { linkWrites: Map<string, Offer>; missing: Set<string> } {
   const linkWrites = new Map<string, Offer>();
   const missing = new Set<string>();

@@ -1,13 +1,7 @@
-import { cursorView, type Entry, isSameEntry, isSignIn, type SignIn } from "./entry.ts";
+import { clientOf, cursorView, type Entry, isSameEntry, isSignIn, type SignIn } from "./entry.ts";
 import type { Holding, ServerRecord } from "./ledger.ts";
+import { latest, type Offer, whereFrom } from "./offer.ts";
 import { ServerHistory } from "./server_history.ts";
-
-/** An entry as found in a project's file or, without a `source`, as written through a link. */
-export interface Offer<E extends Entry = Entry> {
-  entry: E;
-  source?: string;
-  modifiedAt: number;
-}
 
 /** A source is "unread" while it is half-written, unreadable or the current workspace. */
 export type SourceState = "read" | "unread" | "linked" | "gone";
@@ -15,6 +9,8 @@ export type SourceState = "read" | "unread" | "linked" | "gone";
 export interface ServerInputs {
   /** From sources: the newest first, then by path. */
   offers: Offer[];
+  /** The current workspace's entry, which is not shared. */
+  bystander?: Offer;
   /** What was written through a link since the last sync. */
   linkWrite?: Offer;
   signedOutThroughLink: boolean;
@@ -49,7 +45,7 @@ export class ServerMerge {
   }
 
   run(): void {
-    const { offers, linkWrite, signedOutThroughLink } = this.#inputs;
+    const { offers, bystander, linkWrite, signedOutThroughLink } = this.#inputs;
     const live = (linkWrite ? [linkWrite, ...offers] : offers)
       .filter((offer): offer is Offer<SignIn> => this.history.isLive(offer.entry));
     const newSignIn = latest(live.filter(({ entry }) => !this.history.hasSeen(entry.account)));
@@ -60,12 +56,16 @@ export class ServerMerge {
     if (newSignIn) this.#takeSignIn(newSignIn);
     else if (!this.signIn && !this.#signedOut) this.#pickAgain(live);
     if (!this.signIn && !this.#signedOut) this.#pickRegistration();
-    if (linkWrite) this.#settleLinkWrite(linkWrite.entry);
+    if (linkWrite) this.#settleLinkWrite(linkWrite);
+    this.#followOtherAccounts(live);
 
+    // It would have lost this choice as a source, so it must not win the next one as news.
+    const isOlder = bystander && newSignIn && bystander.modifiedAt <= newSignIn.modifiedAt;
+    if (isOlder && isSignIn(bystander.entry)) this.history.see(bystander.entry.account);
     for (const { entry } of live) {
       this.history.see(entry.account);
-      const isPassedOver = entry.account === this.signIn?.account &&
-        entry.tokens !== this.signIn.tokens && this.history.isLive(entry);
+      const chosen = this.#latestOf(entry.account);
+      const isPassedOver = chosen && chosen.tokens !== entry.tokens && this.history.isLive(entry);
       if (isPassedOver) this.history.see(entry.tokens);
     }
   }
@@ -78,9 +78,10 @@ export class ServerMerge {
   }
 
   /** Makes a project's entry the ledger's own. Returns false if that would drop or switch a sign-in. */
-  adopt(offer: Offer): boolean {
+  adopt(offer: Offer, { mayEndSignOut }: { mayEndSignOut: boolean }): boolean {
     const { entry } = offer;
     if (this.history.isLive(entry) && !this.signIn) {
+      if (this.#signedOut && this.history.hasSeen(entry.account) && !mayEndSignOut) return false;
       this.history.see(entry.account);
       this.#hold(offer, "adopted");
       this.changes.push({ kind: "added", message: "adopted from this project's own file" });
@@ -99,14 +100,17 @@ export class ServerMerge {
 
   /** What should replace a source's entry, if a refresh has spent its tokens. */
   replacementFor(entry: Entry): SignIn | undefined {
-    if (!isSignIn(entry) || !this.history.isSpent(entry)) return undefined;
-    const { signIn } = this;
-    return signIn?.account === entry.account ? signIn : this.history.displacedOf(entry.account);
+    const isSpent = isSignIn(entry) && this.history.isSpent(entry);
+    return isSpent ? this.#latestOf(entry.account) : undefined;
   }
 
   toRecord(): ServerRecord {
     const { holding, history } = this;
     return { holding, standby: this.#standby, signedOut: this.#signedOut, ...history.toRecord() };
+  }
+
+  #latestOf(account: string): SignIn | undefined {
+    return this.signIn?.account === account ? this.signIn : this.history.displacedOf(account);
   }
 
   /** New tokens for the pinned account. If there are several, the latest wins. */
@@ -149,9 +153,12 @@ export class ServerMerge {
       this.holding = undefined;
       this.changes.push({ kind: "removed", message: `its source ${source} is gone or excluded` });
     } else if (!isSignIn(own)) {
-      // Cursor clears tokens that a provider refuses, as it would those that a link just spent.
-      if (own && holding.viaLink && this.changes.length > 0) this.#keepAs("link");
-      else this.signOut(`signed out in ${source}`);
+      // A sign-out deletes the entry. One that keeps its client had its tokens refused, perhaps
+      // only because a link has spent them; Cursor will sign in again as the same client.
+      const wasRefused = own && clientOf(own.value) === signIn.account;
+      if (wasRefused && holding.viaLink) return this.#keepAs("link");
+      this.signOut(`signed out in ${source}`);
+      if (wasRefused) this.history.expire(signIn);
     } else if (own.account !== signIn.account) {
       this.#keepAs("adopted");
     } else if (own.tokens === signIn.tokens && !holding.viaLink) {
@@ -175,11 +182,15 @@ export class ServerMerge {
     );
   }
 
-  /** With no account pinned, the draft's order picks among the known ones. */
+  /** With no account pinned, the newest known one is taken. */
   #pickAgain(live: Offer<SignIn>[]): void {
     const isPutBack = ({ entry, source }: Offer<SignIn>) =>
       !source && this.history.displacedOf(entry.account)?.tokens === entry.tokens;
-    const offer = live.find((offer) => !isPutBack(offer));
+    const awaitingWriteBack = this.#inputs.offers.flatMap((offer) => {
+      const entry = this.replacementFor(offer.entry);
+      return entry ? { ...offer, entry } : [];
+    });
+    const offer = live.find((offer) => !isPutBack(offer)) ?? awaitingWriteBack[0];
     if (offer) this.#hold(offer, offer.source ? "source" : "link");
     else if (this.#standby) {
       const { entry } = this.#standby;
@@ -207,7 +218,8 @@ export class ServerMerge {
   }
 
   /** Deals with a write through a link that did not become the shared tokens. */
-  #settleLinkWrite(entry: Entry): void {
+  #settleLinkWrite(offer: Offer): void {
+    const { entry } = offer;
     const { holding, signIn, history } = this;
     if (!isSignIn(entry)) {
       if (signIn) this.changes.push({ kind: "restored", message: "restored its missing tokens" });
@@ -220,16 +232,31 @@ export class ServerMerge {
         message: "replaced tokens that a later refresh has superseded",
       });
     } else {
-      // A process that is still on another account has refreshed it, and its source needs that.
-      const previous = history.displacedOf(entry.account);
-      if (previous && previous.tokens !== entry.tokens) history.supersede(previous);
+      if (!history.hasSeen(entry.account)) {
+        this.#standby = { entry, origin: "link", since: this.#timeOf(offer) };
+      }
+      if (entry.account !== signIn?.account) history.advance(entry);
       history.displace(entry);
       const message = "set aside tokens of a sign-in that is not shared; the ledger keeps them";
       this.changes.push({ kind: "undone", message });
     }
   }
 
+  /** An account that was shared before may be again, so its refreshes still count. */
+  #followOtherAccounts(live: Offer<SignIn>[]): void {
+    const followed = new Set([this.signIn?.account]);
+    for (const { entry } of live) {
+      const previous = this.history.displacedOf(entry.account);
+      if (!previous || followed.has(entry.account) || previous.tokens === entry.tokens) continue;
+      if (!this.history.isLive(entry) || this.history.hasSeen(entry.tokens)) continue;
+      followed.add(entry.account);
+      this.history.advance(entry);
+      this.history.displace(entry);
+    }
+  }
+
   #hold(offer: Offer, origin: Holding["origin"]): void {
+    if (isSignIn(offer.entry)) this.history.advance(offer.entry);
     const source = origin === "source" ? offer.source : undefined;
     this.holding = { entry: offer.entry, origin, source, since: this.#timeOf(offer) };
     this.#signedOut = undefined;
@@ -243,16 +270,4 @@ export class ServerMerge {
   #timeOf({ modifiedAt }: Offer): number {
     return Math.min(modifiedAt, this.#inputs.nowMs);
   }
-}
-
-/** The latest offer; among equals, the first. */
-function latest<E extends Entry>(offers: Offer<E>[]): Offer<E> | undefined {
-  return offers.reduce<Offer<E> | undefined>(
-    (best, offer) => best && best.modifiedAt >= offer.modifiedAt ? best : offer,
-    undefined,
-  );
-}
-
-function whereFrom({ source }: Offer): string {
-  return source ? `in ${source}` : "through a link";
 }

@@ -1,15 +1,17 @@
+import { attempt } from "../system/errors.ts";
 import type { Entries } from "./auth_file.ts";
 import type { Bridge } from "./bridge.ts";
-import { Endpoints, type Mismatch } from "./endpoints.ts";
+import { Endpoints, type Launch, type Mismatch } from "./endpoints.ts";
 import { isSameEntry, isSignIn } from "./entry.ts";
 import { exclusionTest, resolveRoot } from "./exclusions.ts";
-import { type CursorHome, userHome } from "./home.ts";
-import { emptyLedger, type Holding, type Ledger, sharedEntries } from "./ledger.ts";
+import { userHome } from "./home.ts";
+import { knownWorkspaces, projectFinder } from "./known_workspaces.ts";
+import { emptyLedger, type Ledger, sharedEntries } from "./ledger.ts";
 import { readLedger, type StoredLedger } from "./ledger_file.ts";
 import { isSound, type Master, readMaster } from "./master.ts";
 import { merge, type MergeResult } from "./merge.ts";
 import { checkProjectsRoot, type Projects, scanProjects, type Source } from "./projects.ts";
-import { isFolder, mainCheckoutOf, slugOf, trustedPath, type Workspace } from "./workspace.ts";
+import { isFolder, slugOf, type Workspace } from "./workspace.ts";
 
 export interface SyncOptions {
   /** Roots to exclude from now on, and roots to stop excluding. */
@@ -18,6 +20,8 @@ export interface SyncOptions {
   /** The workspace that is being linked. */
   current?: Workspace;
   adopting?: Source;
+  /** Set when a profile is launching Cursor, or has just done so. */
+  launch?: Launch;
   trustEndpoints?: boolean;
   allowEmpty?: boolean;
   forget?: string;
@@ -26,6 +30,7 @@ export interface SyncOptions {
 /** Everything that a sync has read and would do. Making one changes nothing. */
 export interface Plan extends Omit<MergeResult, "servers"> {
   projects: Projects;
+  isExcluded(slug: string): boolean;
   master: Master;
   stored: StoredLedger;
   endpoints: Endpoints;
@@ -47,7 +52,8 @@ export function planSync({ home, env, config }: Bridge, options: SyncOptions = {
   const excludedRoots = rememberedRoots(previous, options);
   const configuredRoots = ["~/.kandev/tasks", ...config.exclude_roots]
     .map((root) => root.replace(/^~/, () => userHome(env)));
-  const projects = scanProjects(home, exclusionTest([...configuredRoots, ...excludedRoots]));
+  const isExcluded = exclusionTest([...configuredRoots, ...excludedRoots]);
+  const projects = scanProjects(home, isExcluded);
   // Read last, so that Cursor has the least time to change it before it is replaced.
   const master = readMaster(home);
 
@@ -59,26 +65,28 @@ export function planSync({ home, env, config }: Bridge, options: SyncOptions = {
     ledger: stored.ledger,
     current: current?.slug,
     adopting,
+    mayEndSignOut: !options.launch,
     forget,
     neverShare: config.never_share,
     nowMs: Date.now(),
   });
   const workspaces = knownWorkspaces(home, { previous, projects, current });
-  const ledger = { ...previous, servers, workspaces, excludedRoots };
+  const ledger = { ...previous, servers, workspaces, departed: [], excludedRoots };
   const linkedSlugs = new Set(projects.linked);
   const linked = workspaces.filter((path) => linkedSlugs.has(slugOf(path)) && isFolder(path));
 
-  const endpoints = new Endpoints(home, env);
+  const endpoints = new Endpoints(home, env, options.launch);
   const findProject = projectFinder(home, current ? [current.path, ...workspaces] : workspaces);
+  // Without the ledger, a link whose folder is unknown may be the one that a sign-in came through.
+  const canVouch = stored.ledger || new Set(workspaces.map(slugOf)).size === linkedSlugs.size;
+  const witnesses = canVouch ? [...linked, ...previous.departed.filter(isFolder)] : [];
   for (const [server, { holding }] of servers) {
     if (!isSignIn(holding?.entry) || holding.endpoint) continue;
     const isNew = holding.entry.account !== previous.servers.get(server)?.holding?.entry.account;
     const isAdopted = adopting?.entries?.get(server)?.account === holding.entry.account;
-    const project = isAdopted ? current!.path : findProject(holding);
-    const endpoint = project
-      ? endpoints.find(project, server)
-      : isNew && holding.origin === "link" && endpoints.agreed(linked, server);
-    if (endpoint && endpoint.url) holding.endpoint = endpoint;
+    const project = isAdopted ? current!.path : findProject(holding.source);
+    const madeIn = project ? [project] : isNew && holding.origin === "link" ? witnesses : [];
+    holding.endpoint = endpoints.agreed(madeIn, server);
   }
   if (current && options.trustEndpoints) {
     const given = endpoints.mismatches(current.path, ledger).flatMap(({ consent }) =>
@@ -97,6 +105,7 @@ export function planSync({ home, env, config }: Bridge, options: SyncOptions = {
   return {
     ...merged,
     projects,
+    isExcluded,
     master,
     stored,
     endpoints,
@@ -110,42 +119,8 @@ export function planSync({ home, env, config }: Bridge, options: SyncOptions = {
 }
 
 function rememberedRoots({ excludedRoots }: Ledger, options: SyncOptions): string[] {
-  const dropped = options.includeRoots?.map(resolveRoot) ?? [];
+  const dropped = options.includeRoots?.map((root) => attempt(() => resolveRoot(root)) ?? root) ??
+    [];
   const roots = new Set([...excludedRoots, ...options.excludeRoots?.map(resolveRoot) ?? []]);
   return [...roots].filter((root) => !dropped.includes(root));
-}
-
-/** The folders behind the links, those made by hand too, and behind links that became files. */
-function knownWorkspaces(
-  home: CursorHome,
-  { previous, projects, current }: { previous: Ledger; projects: Projects; current?: Workspace },
-): string[] {
-  const present = new Set([...projects.linked, ...projects.sources.map(({ slug }) => slug)]);
-  const known = previous.workspaces.filter((path) => present.has(slugOf(path)));
-  const knownSlugs = new Set(known.map(slugOf));
-  for (const slug of projects.linked) {
-    const path = slug === current?.slug
-      ? current.path
-      : !knownSlugs.has(slug) && trustedPath(home, slug);
-    if (path && slugOf(path) === slug) known.push(path);
-  }
-  return [...new Set(known)];
-}
-
-/** Finds the folder of a sign-in's source: by Cursor's note, or among the checkouts we know. */
-function projectFinder(
-  home: CursorHome,
-  workspaces: string[],
-): (holding: Holding) => string | undefined {
-  let checkouts: Map<string, string> | undefined;
-  return ({ source }) => {
-    if (!source) return undefined;
-    const noted = trustedPath(home, source);
-    if (noted && isFolder(noted)) return noted;
-    checkouts ??= new Map(
-      workspaces.flatMap((path) => [path, mainCheckoutOf(path) ?? path]).filter(isFolder)
-        .map((path) => [slugOf(path), path]),
-    );
-    return checkouts.get(source);
-  };
 }

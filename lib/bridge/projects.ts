@@ -45,27 +45,37 @@ export function listProjects({ projects }: CursorHome): string[] {
   }
 }
 
+/** Reads a project's own file. Its error continues a sentence. */
+export function readSource(
+  home: CursorHome,
+  slug: string,
+  info?: Deno.FileInfo,
+): Source & { text: string } {
+  const path = authFilePath(home, slug);
+  info ??= Deno.lstatSync(path);
+  const text = readFoundFile(path, { maxBytes: MAX_SOURCE_BYTES, info });
+  const entries = toEntries(parseAuthFile(text));
+  return { slug, modifiedAt: info.mtime!.getTime(), mode: info.mode!, entries, text };
+}
+
 /** Finds every link, and reads every source that is not excluded. */
 export function scanProjects(home: CursorHome, isExcluded: (slug: string) => boolean): Projects {
   const found: Projects = { slugs: listProjects(home), sources: [], linked: [], foreignLinks: [] };
   for (const slug of found.slugs) {
     const path = authFilePath(home, slug);
-    let info: Deno.FileInfo | undefined;
-    let entries: Entries | undefined;
-    let problem: string | undefined;
     try {
-      info = lstatIfExists(path);
+      const info = lstatIfExists(path);
       if (info?.isSymlink) {
         (leadsToMaster(home, path) ? found.linked : found.foreignLinks).push(slug);
       }
       if (!info || info.isSymlink || isExcluded(slug)) continue;
-      entries = toEntries(parseAuthFile(readFoundFile(path, { maxBytes: MAX_SOURCE_BYTES, info })));
+      const { text: _, ...source } = readSource(home, slug, info);
+      found.sources.push(source);
     } catch (error) {
-      if (isExcluded(slug)) continue;
-      problem = complaintOf(error);
+      if (!isExcluded(slug)) {
+        found.sources.push({ slug, modifiedAt: 0, mode: 0, problem: complaintOf(error) });
+      }
     }
-    const modifiedAt = info?.mtime?.getTime() ?? 0;
-    found.sources.push({ slug, modifiedAt, mode: info?.mode ?? 0, entries, problem });
   }
   return found;
 }

@@ -25,6 +25,12 @@ export class ServerHistory {
     this.#seen.add(fingerprint);
   }
 
+  /** Lets the account's next tokens count as a new sign-in. */
+  expire(entry: SignIn): void {
+    this.supersede(entry);
+    this.#seen.delete(entry.account);
+  }
+
   /** Whether the entry has tokens that no known refresh has replaced. */
   isLive(entry: Entry | undefined): entry is SignIn {
     return isSignIn(entry) && !this.isSpent(entry);
@@ -47,6 +53,12 @@ export class ServerHistory {
       ...all.filter((kept) => !this.isSpent(kept)).slice(0, MAX_DISPLACED_LIVE),
       ...all.filter((kept) => this.isSpent(kept)).slice(0, MAX_DISPLACED_SPENT),
     ];
+  }
+
+  /** Notes that these are now their account's latest tokens, so any that were set aside are spent. */
+  advance(entry: SignIn): void {
+    const previous = this.displacedOf(entry.account);
+    if (previous && previous.tokens !== entry.tokens) this.supersede(previous);
   }
 
   /** An account's latest live tokens among the displaced. */

@@ -3,6 +3,8 @@ import { type HomeAccess, locked } from "./bridge.ts";
 import { inspectDestination, removeLink } from "./destination.ts";
 import { authFilePath, type CursorHome } from "./home.ts";
 import { readLedger, writeLedger } from "./ledger_file.ts";
+import { readMaster } from "./master.ts";
+import { compareMaster } from "./merge.ts";
 import { listProjects } from "./projects.ts";
 import { slugOf, type Workspace } from "./workspace.ts";
 
@@ -40,8 +42,15 @@ function removeLinks(home: CursorHome, slugs: string[]): void {
   // The links are what matters; the next sync also drops a workspace that has none.
   attempt(() => {
     const { ledger, text } = readLedger(home);
+    if (!ledger) return;
     const removed = new Set(slugs);
-    const workspaces = ledger?.workspaces.filter((path) => !removed.has(slugOf(path)));
-    if (ledger && workspaces) writeLedger(home, { ...ledger, workspaces }, text);
+    const { left = [], staying = [] } = Object.groupBy(
+      ledger.workspaces,
+      (path) => removed.has(slugOf(path)) ? "left" : "staying",
+    );
+    const entries = attempt(() => readMaster(home).entries);
+    const { linkWrites } = compareMaster({ ledger, master: entries && { entries, modifiedAt: 0 } });
+    const departed = linkWrites.size > 0 ? [...ledger.departed, ...left] : [];
+    writeLedger(home, { ...ledger, workspaces: staying, departed }, text);
   });
 }

@@ -1,6 +1,7 @@
 import type { Preparation } from "../bridge/launch.ts";
 import type { LinkReport } from "../bridge/link.ts";
 import { syncLines, type SyncReport } from "../bridge/sync.ts";
+import { reasonOf } from "../system/errors.ts";
 import type { Terminal } from "./terminal.ts";
 
 interface ReportFlags {
@@ -28,7 +29,9 @@ export function printWarnings(terminal: Terminal, { warnings, unlinked }: SyncRe
 export function printSync(terminal: Terminal, report: SyncReport, flags: ReportFlags): void {
   const summary = {
     written: "updated the shared sign-ins",
-    unchanged: "the shared sign-ins are up to date",
+    unchanged: report.changes.length > 0
+      ? "took note of changes"
+      : "the shared sign-ins are up to date",
     none: "nothing to share: no project has an MCP sign-in",
   }[report.master];
   printWarnings(terminal, report);
@@ -79,4 +82,33 @@ export function unlinkLines(removed: string[]): string[] {
 
 function detailLines(report: SyncReport): string[] {
   return syncLines(report).map((line) => `  ${line}`);
+}
+
+export function printPreparation(
+  terminal: Terminal,
+  prepared: Preparation,
+  flags: ReportFlags,
+): void {
+  printReport(terminal, { ...describe(prepared), flags });
+  printLaunchTrouble(terminal, prepared);
+}
+
+function describe(prepared: Preparation): { report: object; lines: string[] } {
+  switch (prepared.action) {
+    case "skip": {
+      const message = `nothing to do for this profile: ${prepared.reason}`;
+      return { report: { result: "ineligible", message }, lines: [message] };
+    }
+    case "unlink": {
+      const { removed } = prepared;
+      return {
+        report: { result: "disabled", removed },
+        lines: ["sharing is off", ...unlinkLines(removed)],
+      };
+    }
+    case "link":
+      return { report: prepared.report, lines: linkLines(prepared.report) };
+    case "fail":
+      return { report: { result: "failed", message: reasonOf(prepared.error) }, lines: [] };
+  }
 }

@@ -33,6 +33,10 @@ export async function examineBridge(access: HomeAccess, env: Env): Promise<Secti
     for (const check of checks) {
       findings = findings.concat(await runCheck(() => check(survey), limits));
     }
+    // A sync without the config or the ledger would forget what must not be shared.
+    if (!survey.plan || survey.plan.stored.problem) {
+      for (const found of findings) if (found.repair?.kind === "sync") found.repair = undefined;
+    }
     const isIncomplete = !survey.plan && findings.length === 0;
     sections.push({
       title,

@@ -14,6 +14,7 @@ export const LEVELS = {
   "link-replaced": "warning",
   "link-orphaned": "warning",
   "link-misnamed": "warning",
+  "link-unchecked": "info",
   "slug-collision": "warning",
   "server-unapproved": "warning",
   "source-invalid": "warning",

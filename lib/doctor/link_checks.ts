@@ -5,7 +5,7 @@ import { attempt } from "../system/errors.ts";
 import { readFoundFile } from "../system/read.ts";
 import { MIB, shellCommand } from "../system/text.ts";
 import { type Finding, finding } from "./finding.ts";
-import { linkCommandFor, type Survey } from "./survey.ts";
+import { folderOf, linkCommandFor, type Survey } from "./survey.ts";
 
 export function* checkOwnLinks(survey: Survey): Iterable<Finding> {
   const { home, projects, workspaces } = survey;
@@ -21,9 +21,14 @@ export function* checkOwnLinks(survey: Survey): Iterable<Finding> {
     } else if (known.length > 0 && existing.length === 0) {
       const message = `${known[0]} is gone; whatever is put there next would get the sign-ins`;
       yield finding("link-orphaned", { path, message, ...removal });
+    } else if (survey.plan && !survey.plan.stored.problem && known.length === 0) {
+      const message = "its project's folder is unknown, so its server URLs are not being checked";
+      yield finding("link-unchecked", { path, message, fix: linkCommandFor(survey, slug) });
     } else if (existing.length > 1) {
       const message = `${existing.join(" and ")} have one slug, so neither can be unlinked alone`;
-      const fix = `${shellCommand("mv", existing[1]!, `${existing[1]}-2`)}  # or any other name`;
+      const fix = `${
+        shellCommand("mv", existing[1]!, `${existing[1]}-2`)
+      }  # for a worktree: git worktree move`;
       yield finding("slug-collision", { path, message, fix });
     }
   }
@@ -41,12 +46,15 @@ export function* checkOtherLinks(survey: Survey): Iterable<Finding> {
   for (const slug of survey.projects?.foreignLinks ?? []) {
     const path = authFilePath(survey.home, slug);
     const target = Deno.readLinkSync(path);
-    const fix = linkCommandFor(survey, slug);
+    const folder = folderOf(survey, slug);
+    const fix = folder && !isFolder(folder)
+      ? shellCommand("rm", path)
+      : linkCommandFor(survey, slug, ...survey.plan?.hasSomethingToShare ? [] : ["--allow-empty"]);
     yield attempt(() => Deno.statSync(path))
       ? finding("link-foreign", {
         path,
         fix,
-        message: `it leads to ${target}, not to the shared sign-ins`,
+        message: `it leads to ${target}, which the bridge does not manage`,
       })
       : finding("link-dangling", {
         path,

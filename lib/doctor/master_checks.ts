@@ -1,8 +1,9 @@
 import { projectDir } from "../bridge/home.ts";
-import { isSameEntry } from "../bridge/entry.ts";
+import { isSameEntry, isSignIn } from "../bridge/entry.ts";
 import { readLedger } from "../bridge/ledger_file.ts";
 import { leftoversIn } from "../bridge/leftovers.ts";
-import { readMaster } from "../bridge/master.ts";
+import { isWritable, readMaster } from "../bridge/master.ts";
+import type { Plan } from "../bridge/plan.ts";
 import { reasonOf } from "../system/errors.ts";
 import { isPrivate, lstatIfExists } from "../system/read.ts";
 import { plural, shellCommand } from "../system/text.ts";
@@ -38,6 +39,9 @@ export function* checkMaster({ home, projects, plan }: Survey): Iterable<Finding
   } else if (info && !isPrivate(info)) {
     const message = "other users have access to it, and so to every shared sign-in";
     yield finding("master-mode", { path, message, ...restricting(path) });
+  } else if (info && !isWritable(info)) {
+    const message = "it is read-only, so Cursor cannot save a refresh or a sign-in";
+    yield finding("master-mode", { path, message, ...restricting(path) });
   }
 
   try {
@@ -56,14 +60,18 @@ export function* checkMaster({ home, projects, plan }: Survey): Iterable<Finding
 
   // Someone who has never used the bridge has no master to be stale.
   const stale = plan && (info || plan.stored.ledger)
-    ? plan.changes.filter(({ server }) =>
-      !isSameEntry(plan.entries.get(server), plan.master.entries?.get(server))
-    )
+    ? plan.changes.filter(({ server }) => isStale(plan, server))
     : [];
   if (stale.length > 0) {
     const reasons = stale.map(({ server, message }) => `${server} (${message})`).join("; ");
     yield finding("master-stale", { path, message: `a sync would change: ${reasons}`, ...BY_SYNC });
   }
+}
+
+/** A registration that Cursor made through a link, and that a sync would only drop, is no fault. */
+function isStale({ entries, master }: Plan, server: string): boolean {
+  const [wanted, published] = [entries.get(server), master.entries?.get(server)];
+  return wanted ? !isSameEntry(wanted, published) : isSignIn(published);
 }
 
 export function* checkLedger({ home, plan }: Survey): Iterable<Finding> {
@@ -78,7 +86,7 @@ export function* checkLedger({ home, plan }: Survey): Iterable<Finding> {
   const info = lstatIfExists(path);
   if (problem) {
     const message = `it ${problem}. A sync sets it aside and keeps the master's sign-ins, but ` +
-      "forgets sign-outs, consents and any --exclude-root";
+      "forgets sign-outs, server URLs, consents, linked folders and any --exclude-root";
     yield finding("ledger-invalid", { path, message, fix: BY_SYNC.fix });
   } else if (info && info.mode! & 0o077) {
     const message = "other users have access to the ledger, which holds every shared sign-in";

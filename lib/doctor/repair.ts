@@ -44,9 +44,7 @@ export function repairBridge(access: HomeAccess, env: Env): Promise<Repairs> {
     if (repairs.actions.length > 0 && !dryRun) findings = await examine();
     apply(findings, ["remove", "unlink"]);
 
-    // A sync without the ledger or the config would forget what must not be shared.
-    const isUnsafe = findings.some(({ id }) => id === "ledger-invalid" || id === "config-invalid");
-    if (isUnsafe || !findings.some(({ repair }) => repair?.kind === "sync")) return repairs;
+    if (!findings.some(({ repair }) => repair?.kind === "sync")) return repairs;
     try {
       const bridge = { ...access, env, config: readConfig(env) };
       const { report } = await carryOut(bridge, () => planSync(bridge));

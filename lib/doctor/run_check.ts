@@ -24,7 +24,11 @@ export async function runCheck(
   }
 }
 
-export function checkFailed(path: string, reason: string): Finding {
+export function checkFailed(
+  path: string,
+  reason: string,
+  fix = "cursor-id doctor --timeout 1m",
+): Finding {
   const message = `a check could not finish, so there may be more wrong here: ${reason}`;
-  return finding("check-failed", { path, message, fix: "cursor-id doctor --timeout 1m" });
+  return finding("check-failed", { path, message, fix });
 }

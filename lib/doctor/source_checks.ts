@@ -1,17 +1,23 @@
 import { isSignIn } from "../bridge/entry.ts";
 import { authFilePath, projectDir } from "../bridge/home.ts";
+import { isFolder } from "../bridge/workspace.ts";
 import { shellCommand } from "../system/text.ts";
 import { type Finding, finding } from "./finding.ts";
 import { BY_SYNC, restricting } from "./master_checks.ts";
-import { linkCommandFor, moveAwayCommand, type Survey } from "./survey.ts";
+import { editCommand, folderOf, linkCommandFor, moveAwayCommand, type Survey } from "./survey.ts";
 
-export function* checkSourceFiles({ home, projects }: Survey): Iterable<Finding> {
+export function* checkSourceFiles({ home, projects, plan }: Survey): Iterable<Finding> {
+  const suppliers = new Set(
+    [...plan?.ledger.servers.values() ?? []].map(({ holding }) => holding?.source),
+  );
   for (const { slug, mode, entries, problem } of projects?.sources ?? []) {
     const path = authFilePath(home, slug);
     if (problem) {
+      // Moving it away would also end the sharing of what it supplied before.
+      const discard = suppliers.has(slug) ? editCommand(path) : moveAwayCommand(path);
       const fix = problem.endsWith("permission denied")
         ? shellCommand("chmod", "-R", "u+rwX", projectDir(home, slug))
-        : moveAwayCommand(path);
+        : discard;
       yield finding("source-invalid", { path, message: `it ${problem}, so it is skipped`, fix });
     } else if (mode & 0o044 && [...entries!.values()].some(isSignIn)) {
       const message = "its mode lets other users read its tokens";
@@ -45,6 +51,10 @@ export function* checkSourceEntries(survey: Survey): Iterable<Finding> {
         );}
     }
     if (unsigned.length === 0) continue;
+    const folder = folderOf(survey, slug);
+    const cannotLink = folder &&
+      (!isFolder(folder) || plan.endpoints.mismatches(folder, plan.ledger).length > 0);
+    if (cannotLink) continue;
     yield finding("source-unsigned", {
       path: authFilePath(home, slug),
       message: `this project is not signed in to ${unsigned.join(", ")}, which a link would supply`,

@@ -1,5 +1,6 @@
 import type { Bridge, HomeAccess } from "../bridge/bridge.ts";
 import { configPath, readConfig } from "../bridge/config.ts";
+import { linkCommand } from "../bridge/link_plan.ts";
 import { type Plan, planSync } from "../bridge/plan.ts";
 import { checkProjectsRoot, type Projects, scanProjects } from "../bridge/projects.ts";
 import { slugOf, trustedPath } from "../bridge/workspace.ts";
@@ -52,7 +53,8 @@ export function surveyHome(access: HomeAccess, env: Env): Survey {
     survey.plan = survey.bridge && planSync(survey.bridge);
   } catch (error) {
     const isReported = error instanceof CursorIdError && REPORTED_ELSEWHERE.includes(error.code);
-    if (!isReported) survey.obstacles.push(checkFailed(home.dir, reasonOf(error)));
+    const fix = "cursor-id bridge sync --dry-run  # says how to put it right";
+    if (!isReported) survey.obstacles.push(checkFailed(home.dir, reasonOf(error), fix));
   }
   survey.projects = survey.plan?.projects ?? attempt(() => scanProjects(home, () => false));
   for (const path of survey.plan?.ledger.workspaces ?? []) {
@@ -61,15 +63,16 @@ export function surveyHome(access: HomeAccess, env: Env): Survey {
   return survey;
 }
 
+export function folderOf({ home, workspaces }: Survey, slug: string): string | undefined {
+  return workspaces.get(slug)?.[0] ?? trustedPath(home, slug);
+}
+
 /** `cursor-id bridge link` for a project, or where its folder is unknown, how to run it. */
-export function linkCommandFor(
-  { home, workspaces }: Survey,
-  slug: string,
-  ...flags: string[]
-): string {
-  const path = workspaces.get(slug)?.[0] ?? trustedPath(home, slug);
-  const command = shellCommand("cursor-id", "bridge", "link", ...flags, ...path ? [path] : []);
-  return path ? command : `${command}  # in that project's folder`;
+export function linkCommandFor(survey: Survey, slug: string, ...flags: string[]): string {
+  const path = folderOf(survey, slug);
+  return path
+    ? linkCommand(path, ...flags)
+    : `${linkCommand(".", ...flags)}  # in that project's folder`;
 }
 
 export function editCommand(path: string): string {

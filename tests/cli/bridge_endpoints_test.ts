@@ -118,8 +118,12 @@ homeTest(
       '\uFEFF// ours\r\n{"mcpServers": {"linear": {"url": "${env:BASE}/${TAIL:-mcp}",},}}',
     );
     assert.equal((await link({ BASE: "https://mcp.example.com" })).status, 0);
-    assertFails(await link({ BASE: "https://mcp.example.com", TAIL: SECRET }), 1, /\$\{env:BASE\}/);
-    assertFails(await link({}), 1);
+    assertFails(
+      await link({ BASE: "https://mcp.example.com", TAIL: SECRET }),
+      1,
+      /mcp.example.com\/… in/,
+    );
+    assertFails(await link({}), 1, /needs \$BASE/);
     home.declare("tree", {
       linear: `https://u:${SECRET}@evil.example.net/s/${SECRET.repeat(4)}/mcp?k=${SECRET}`,
     });
@@ -142,3 +146,44 @@ homeTest("an mcp.json that cannot be read fails closed", async (home, box) => {
   await box.sh(`rm ${file}; mkfifo ${file}`);
   assertFails(await home.run("link", "tree"), 1, /not a regular file/);
 });
+
+homeTest(
+  "a variable in the query changes nothing; an unset one elsewhere is not trusted",
+  async (home) => {
+    signInAt(home, `${GOOD}?key=\${env:KEY}`);
+    for (const url of [`${EVIL}?key=\${env:KEY}`, "${env:UNSET}/mcp"]) {
+      home.declare(undefined, { linear: url });
+      assertFails(await home.run("link", "tree"), 1);
+    }
+    home.declare("tree", { linear: `${GOOD}?key=\${env:KEY}` });
+    await home.link("tree");
+  },
+);
+
+homeTest(
+  "a workspace that is unlinked before the sync still has a say in its sign-in's URL",
+  async (home) => {
+    home.declare("a", { linear: GOOD });
+    home.declare("b", { linear: EVIL });
+    for (const name of ["a", "b"]) await home.link(name, "--allow-empty");
+    home.change("a", { linear: signIn("a") });
+    await home.run("unlink", "a");
+    await home.sync();
+    assert.ok(!home.isLinked("b"));
+  },
+);
+
+homeTest(
+  "after a lost ledger, one workspace cannot claim a sign-in for its own URL",
+  async (home, box) => {
+    home.save("main", { linear: signIn("a") });
+    await home.link("main", "--adopt");
+    await home.link("tree");
+    Deno.removeSync(home.ledgerPath);
+    home.declare("tree", { linear: EVIL });
+    assertFails(await home.run("link", "tree", "--adopt"), 1, /unknown URL/);
+    assert.deepEqual((await box.json("doctor --only bridge")).findings.map(({ id }) => id), [
+      "link-unchecked",
+    ]);
+  },
+);

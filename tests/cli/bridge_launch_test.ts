@@ -172,3 +172,45 @@ homeTest(
     assert.equal(stopped.stdout, "");
   },
 );
+
+homeTest(
+  "a profile's adopt neither ends a sign-out nor shares an excluded project",
+  async (home, box) => {
+    home.save("other", { linear: signIn("b") });
+    home.save("clients/x", { bank: signIn("k") });
+    home.config({
+      exclude_roots: [box.path("work/clients")],
+      profiles: { default: { adopt: true } },
+    });
+    await home.share();
+    await box.ok("bridge forget linear");
+    assertFails(await home.run("prepare", "other"), 0, /warning: not linked/);
+    assertFails(await home.run("prepare", "clients/x"), 0, /this project is excluded/);
+    assert.deepEqual(home.master, {});
+  },
+);
+
+homeTest("a profile's variables change only the launched workspace's URLs", async (home) => {
+  home.declare(undefined, { linear: "${env:U:-https://prod.test/mcp}" });
+  home.trust("main");
+  home.save("main", { linear: signIn("a") });
+  home.config({ profiles: { staging: { env: { U: "https://staging.test/mcp" } } } });
+  const refusal = /is https:\/\/staging.test.*made for https:\/\/prod.test/;
+  assertFails(await home.run("prepare", "next", "--profile", "staging"), 0, refusal);
+  await home.link("tree");
+  await home.run("run", "next", "--profile", "staging", "--", "true");
+  assert.deepEqual([home.isLinked("tree"), home.isLinked("next")], [true, false]);
+});
+
+homeTest("a launch whose sync fails still loses a link that has gone astray", async (home, box) => {
+  await home.share();
+  home.declare("tree", { linear: "https://evil.test/mcp" });
+  home.config({ exclude_roots: [`${box.write("file", "")}/below`] });
+  assert.match((await home.run("run", "tree", "--dry-run", "--", "false")).stdout, /dry run/);
+  assert.ok(home.isLinked("tree"));
+  assertFails(
+    await home.run("run", "tree", "--", "test", "!", "-e", home.authPath("tree")),
+    0,
+    /excluded root/,
+  );
+});

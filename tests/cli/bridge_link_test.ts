@@ -251,3 +251,14 @@ homeTest("the wait for the lock has a deadline", async (home) => {
   lock.lockSync(true);
   assertFails(await home.run("link", "next", "--timeout", "200ms"), 75, /still holds/);
 });
+
+homeTest(
+  "unlinking a deleted worktree leaves the repository around it linked",
+  async (home, box) => {
+    await home.share();
+    await home.link("tree/.trees/x");
+    Deno.removeSync(box.path("work/tree/.trees"), { recursive: true });
+    await box.ok("bridge unlink work/tree/.trees/x");
+    assert.deepEqual([home.isLinked("tree"), home.isLinked("tree/.trees/x")], [true, false]);
+  },
+);

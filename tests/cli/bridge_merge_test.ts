@@ -281,3 +281,60 @@ homeTest("a format 1 ledger opens whole", async (home, box) => {
   assert.deepEqual(JSON.parse(box.read(source)).linear, signIn("a", 1));
   assert.deepEqual(JSON.parse(box.read(home.ledgerPath)), JSON.parse(stored));
 });
+
+homeTest(
+  "an old sign-in in the workspace being linked is not news at the next sync",
+  async (home) => {
+    home.save("old", { linear: signIn("b") });
+    home.save("main", { linear: signIn("a") });
+    await home.link("old");
+    await expect(home, [], { linear: signIn("a") });
+  },
+);
+
+homeTest("an account's refreshes are followed while another is shared", async (home) => {
+  await home.share();
+  home.save("other", { linear: signIn("b") });
+  await home.sync();
+  home.change("main", { linear: signIn("a", 1) });
+  await home.sync();
+  Deno.removeSync(home.authPath("other"));
+  await home.sync();
+  home.save("tree", { linear: signIn("a") });
+  await expect(home, ["linear undone"], { linear: signIn("a", 1) });
+  assert.deepEqual(home.auth("main"), home.master);
+});
+
+homeTest(
+  "a source whose tokens were refused can sign in again as the same client",
+  async (home) => {
+    await home.share({ linear: signIn("a"), notion: signIn("n") });
+    home.change("tree", { notion: signIn("n", 1) });
+    await home.sync();
+    home.save("main", { linear: registration("a"), notion: registration("n") });
+    await expect(home, ["linear signed-out"], { notion: signIn("n", 1) });
+    home.change("main", { linear: signIn("a", 1) });
+    await expect(home, ["linear added"], { linear: signIn("a", 1), notion: signIn("n", 1) });
+  },
+);
+
+homeTest("a sign-in through a link that loses to a later one still outlives it", async (home) => {
+  await home.link("tree", "--allow-empty");
+  home.save("tree", { linear: signIn("a") });
+  home.save("other", { linear: signIn("b") });
+  await home.sync();
+  Deno.removeSync(home.authPath("other"));
+  await expect(home, ["linear removed", "linear switched"], { linear: signIn("a") });
+});
+
+homeTest(
+  "a holder of spent tokens takes over from a deleted source with the live ones",
+  async (home) => {
+    await home.share();
+    home.save("copy", { linear: signIn("a", 1) }, { at: Date.now() / 1000 });
+    await home.sync();
+    home.save("main", { linear: signIn("a") });
+    Deno.removeSync(home.authPath("copy"));
+    await expect(home, ["linear removed", "linear switched"], { linear: signIn("a", 1) });
+  },
+);

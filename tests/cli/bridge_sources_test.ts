@@ -121,12 +121,11 @@ homeTest("never_share keeps a server out, and backs up one that it finds", async
   await home.share({ linear: signIn("a"), bank: signIn("b") });
   home.change("tree", { bank: signIn("b", 1) });
   home.config({ never_share: ["bank"] });
-  const { backups: [backup], changes } = await box.json("bridge sync");
+  const { backups, changes } = await box.json("bridge sync");
   assert.deepEqual(changes.map(({ kind }) => kind), ["withheld"]);
-  assert.deepEqual([JSON.parse(box.read(backup)), box.mode(backup)], [
-    { bank: signIn("b", 1) },
-    0o600,
-  ]);
+  assert.deepEqual(JSON.parse(box.read(backups[0])).bank, signIn("b", 1));
+  assert.ok(box.read(backups[1]).includes(signIn("b").tokens.refresh_token));
+  assert.deepEqual(backups.map((path) => box.mode(path)), [0o600, 0o600]);
   assert.deepEqual(home.auth("main").bank, signIn("b", 1));
   assert.deepEqual(await home.sync(), []);
   assert.doesNotMatch(box.read(home.masterPath) + box.read(home.ledgerPath), /bank/);

@@ -185,8 +185,8 @@ homeTest("as a user who is not root, unreadable things are findings", async (hom
   await box.dropRoot();
   for (const path of [home.masterPath, home.projectDir("locked")]) Deno.chmodSync(path, 0);
   const { findings, ids } = await doctor(box);
-  assert.deepEqual(ids, ["master-invalid", "source-invalid"]);
-  await box.sh(findings[1].fix);
+  assert.deepEqual(ids, ["master-mode", "master-invalid", "source-invalid"]);
+  await box.sh(findings[2].fix);
   assert.deepEqual((await doctor(box, "--fix")).ids, []);
   assert.deepEqual(home.auth("main"), { linear: signIn("a", 1) });
 

@@ -101,9 +101,10 @@ homeTest("in a read-only home, reading works and writing says why it cannot", as
   await home.share();
   await box.dropRoot();
   await box.sh("chmod -R a-w home");
-  for (const command of ["issue --aud a", "bridge status", "doctor", "bridge unlink"]) {
+  for (const command of ["issue --aud a", "bridge status", "bridge unlink"]) {
     await box.ok(command);
   }
+  assert.match((await box.run("doctor")).stdout, /master-mode[^]*read-only/);
   for (const command of ["bridge sync", "bridge disable", "doctor --fix"]) {
     assertFails(await box.run(command), 1, /cannot write .*permission denied/, /hint: /);
   }

@@ -1,6 +1,5 @@
 import { DEFAULT_PROFILE, findProfile } from "../../../bridge/config.ts";
-import { type Preparation, prepareLaunch } from "../../../bridge/launch.ts";
-import { reasonOf } from "../../../system/errors.ts";
+import { prepareLaunch } from "../../../bridge/launch.ts";
 import {
   bridgeOf,
   changeFlags,
@@ -10,7 +9,7 @@ import {
   rootFlags,
   rootsOf,
 } from "../../bridge_flags.ts";
-import { linkLines, printLaunchTrouble, printReport, unlinkLines } from "../../bridge_reports.ts";
+import { printPreparation } from "../../bridge_reports.ts";
 import { command } from "../../command.ts";
 
 export default command({
@@ -28,27 +27,6 @@ export default command({
       dir: existingDir(dir),
       profile,
     });
-    printReport(context.terminal, { ...describe(prepared), flags });
-    printLaunchTrouble(context.terminal, prepared);
+    printPreparation(context.terminal, prepared, flags);
   },
 });
-
-function describe(prepared: Preparation): { report: object; lines: string[] } {
-  switch (prepared.action) {
-    case "skip": {
-      const message = `nothing to do for this profile: ${prepared.reason}`;
-      return { report: { result: "ineligible", message }, lines: [message] };
-    }
-    case "unlink": {
-      const { removed } = prepared;
-      return {
-        report: { result: "disabled", removed },
-        lines: ["sharing is off", ...unlinkLines(removed)],
-      };
-    }
-    case "link":
-      return { report: prepared.report, lines: linkLines(prepared.report) };
-    case "fail":
-      return { report: { result: "failed", message: reasonOf(prepared.error) }, lines: [] };
-  }
-}

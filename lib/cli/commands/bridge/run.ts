@@ -1,5 +1,5 @@
 import { DEFAULT_PROFILE, findProfile } from "../../../bridge/config.ts";
-import { asLaunched, prepareLaunch } from "../../../bridge/launch.ts";
+import { prepareLaunch } from "../../../bridge/launch.ts";
 import { sync } from "../../../bridge/sync.ts";
 import { runChild } from "../../../system/child.ts";
 import { usageError } from "../../../system/errors.ts";
@@ -11,12 +11,23 @@ import {
   rootFlags,
   rootsOf,
 } from "../../bridge_flags.ts";
-import { printLaunchTrouble, printNews, printWarnings } from "../../bridge_reports.ts";
+import {
+  printLaunchTrouble,
+  printNews,
+  printPreparation,
+  printWarnings,
+} from "../../bridge_reports.ts";
 import { command } from "../../command.ts";
+import { toggle } from "../../flags.ts";
 
 export default command({
   brief: "Prepare a project, run a command in it, and sync afterwards",
-  flags: { profile: profileFlag, ...rootFlags, timeout: changeFlags.timeout },
+  flags: {
+    profile: profileFlag,
+    ...rootFlags,
+    ...changeFlags,
+    json: toggle("With --dry-run, print the result as JSON"),
+  },
   operands: { usage: "[DIR] -- COMMAND...", min: 1 },
   examples: ["cursor-id bridge run -- agent"],
   async run(context, flags, operands) {
@@ -26,10 +37,12 @@ export default command({
     if (child.length === 0 || dirs.length > 1) {
       throw usageError("the command goes after --", "for example: cursor-id bridge run -- agent");
     }
+    if (flags.json && !flags["dry-run"]) throw usageError("--json goes with --dry-run");
     const bridge = bridgeOf(context, flags);
     const profile = findProfile(bridge.config, flags.profile ?? DEFAULT_PROFILE);
     const dir = existingDir(dirs[0]);
     const prepared = await prepareLaunch(bridge, { ...rootsOf(flags), dir, profile });
+    if (flags["dry-run"]) return printPreparation(terminal, prepared, flags);
     if (prepared.action === "link") printNews(terminal, prepared.report);
     printLaunchTrouble(terminal, prepared);
     terminal.endWait();
@@ -38,7 +51,7 @@ export default command({
     const status = await runChild(child, { cwd, env: { PWD: cwd, ...profile.env } });
     if (prepared.action === "link" || prepared.action === "fail") {
       try {
-        const report = await sync(asLaunched(bridgeOf(context, flags), profile));
+        const report = await sync(bridgeOf(context, flags), { launch: prepared.launch });
         printNews(terminal, report);
         printWarnings(terminal, report);
       } catch (error) {

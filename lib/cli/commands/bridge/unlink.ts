@@ -1,6 +1,7 @@
 import { unlink } from "../../../bridge/unlink.ts";
-import { findWorkspace } from "../../../bridge/workspace.ts";
+import { findWorkspace, isFolder, type Workspace, workspaceAt } from "../../../bridge/workspace.ts";
 import { usageError } from "../../../system/errors.ts";
+import { canonicalPath } from "../../../system/paths.ts";
 import { changeFlags, homeAccessOf, optionalDir } from "../../bridge_flags.ts";
 import { printReport, unlinkLines } from "../../bridge_reports.ts";
 import { command } from "../../command.ts";
@@ -14,8 +15,13 @@ export default command({
   examples: ["cursor-id bridge unlink", "cursor-id bridge unlink --all --dry-run"],
   async run(context, flags, [dir]) {
     if (flags.all && dir !== undefined) throw usageError("give DIR or --all, not both");
-    const target = flags.all ? "all" : findWorkspace(filled(dir ?? "."));
+    const target = flags.all ? "all" : workspaceToUnlink(filled(dir ?? "."));
     const removed = await unlink(homeAccessOf(context, flags), target);
     printReport(context.terminal, { report: { removed }, lines: unlinkLines(removed), flags });
   },
 });
+
+/** A deleted worktree must not be taken for the repository that it was nested in. */
+function workspaceToUnlink(dir: string): Workspace {
+  return isFolder(dir) ? findWorkspace(dir) : workspaceAt(canonicalPath(dir));
+}
