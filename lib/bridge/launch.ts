@@ -22,7 +22,7 @@ export type Preparation =
   | { action: "fail"; launch?: Launch; error: unknown };
 
 /** Why a profile's launches cannot use this user's sign-ins; undefined if they can. */
-export function ineligibility(profile: Profile, env: Env): string | undefined {
+function ineligibility(profile: Profile, env: Env): string | undefined {
   if (!CURSOR_STRATEGIES.includes(profile.strategy)) return `its strategy is ${profile.strategy}`;
   if (profile.executor !== "local") return `its executor is ${profile.executor}`;
   const homes = (env: Env) => `${canonicalPath(userHome(env))}\n${findCursorHome(env).dir}`;

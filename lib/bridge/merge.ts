@@ -112,7 +112,9 @@ export function merge(inputs: MergeInputs): MergeResult {
     }
     const { holding, changes } = merging;
     const updated = merging.toRecord();
-    if (holding || updated.signedOut || updated.seen.length > 0) result.servers.set(server, updated);
+    if (holding || updated.signedOut || updated.seen.length > 0) {
+      result.servers.set(server, updated);
+    }
     result.changes.push(...changes.map((change) => ({ server, ...change })));
     if (changes.length === 0 && !isSameEntry(published, holding?.entry)) {
       result.changes.push({ server, ...plainChange(merging, published) });

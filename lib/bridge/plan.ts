@@ -1,3 +1,4 @@
+import { isFolder } from "../system/read.ts";
 import { attempt } from "../system/errors.ts";
 import type { Entries } from "./auth_file.ts";
 import type { Bridge } from "./bridge.ts";
@@ -11,7 +12,7 @@ import { readLedger, type StoredLedger } from "./ledger_file.ts";
 import { isSound, type Master, readMaster } from "./master.ts";
 import { merge, type MergeResult } from "./merge.ts";
 import { checkProjectsRoot, type Projects, scanProjects, type Source } from "./projects.ts";
-import { isFolder, slugOf, type Workspace } from "./workspace.ts";
+import { slugOf, type Workspace } from "./workspace.ts";
 
 export interface SyncOptions {
   /** Roots to exclude from now on, and roots to stop excluding. */

@@ -35,10 +35,6 @@ export function findWorkspace(dir: string): Workspace {
   return workspaceAt(start);
 }
 
-export function isFolder(path: string): boolean {
-  return attempt(() => Deno.statSync(path).isDirectory) ?? false;
-}
-
 /** The folder behind a slug, where Cursor has noted it. */
 export function trustedPath(home: CursorHome, slug: string): string | undefined {
   const note = `${projectDir(home, slug)}/.workspace-trusted`;

@@ -1,8 +1,8 @@
+import { isFolder } from "../system/read.ts";
 import type { Bridge, HomeAccess } from "../bridge/bridge.ts";
 import { readConfig } from "../bridge/config.ts";
 import { findCursorHome } from "../bridge/home.ts";
 import type { SyncOptions } from "../bridge/plan.ts";
-import { isFolder } from "../bridge/workspace.ts";
 import { Deadline } from "../system/deadline.ts";
 import { SECOND } from "../system/duration.ts";
 import { usageError } from "../system/errors.ts";

@@ -3,9 +3,11 @@ import type { Env } from "../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
 import { escapeControls, redactTokens } from "../system/text.ts";
 import { writeAll } from "../system/write.ts";
+import { BackgroundLog } from "./background_log.ts";
 
 export interface Stream {
   writeSync(bytes: Uint8Array): number;
+  write(bytes: Uint8Array): Promise<number>;
   isTerminal(): boolean;
 }
 
@@ -71,6 +73,11 @@ export class Terminal {
     this.#toStderr(
       `cursor-id: ${this.#paint(this.#stderr, color, `${label}:`)} ${safe(message)}\n`,
     );
+  }
+
+  /** A server's log, which never makes it wait for whoever reads standard error. */
+  backgroundLog(): BackgroundLog {
+    return new BackgroundLog(this.#stderr, (message) => `cursor-id: note: ${safe(message)}\n`);
   }
 
   /** Reports a failure with its hint. */

@@ -1,4 +1,5 @@
 import type { Token } from "../identity/mint.ts";
+import { formatTime } from "../system/clock.ts";
 import { SECOND } from "../system/duration.ts";
 import type { Env } from "../system/env.ts";
 import { attempt } from "../system/errors.ts";
@@ -22,11 +23,11 @@ export type TokenFormat = keyof typeof TOKEN_FORMATS;
 
 function execCredential({ token, expiresAt }: Token, env: Env): string {
   const asked = attempt(() => parseJsonObject(env("KUBERNETES_EXEC_INFO") ?? "{}").apiVersion);
-  const expiry = new Date((expiresAt - KUBERNETES_MARGIN_SECONDS) * SECOND);
+  const expiry = formatTime((expiresAt - KUBERNETES_MARGIN_SECONDS) * SECOND);
   const credential = {
     apiVersion: typeof asked === "string" ? asked : "client.authentication.k8s.io/v1",
     kind: "ExecCredential",
-    status: { token, expirationTimestamp: expiry.toISOString().replace(/\.\d+Z/, "Z") },
+    status: { token, expirationTimestamp: expiry },
   };
   return `${JSON.stringify(credential)}\n`;
 }

@@ -11,24 +11,29 @@ const CREDENTIAL_SETTING =
   /^\s*(aws_(access|secret|session|security)|role_|credential_|source_profile|web_identity_|sso_|login_session)\w*\s*[=:]/i;
 
 /**
- * Some AWS SDKs prefer the default profile's credentials to the web-identity variables. Where it has
- * any, the command gets copies of the files without them, and keeps its region and other profiles.
+ * Some AWS SDKs prefer a profile's credentials to the web-identity variables. So the command gets
+ * copies of the files in which the default profile is the selected one without its credentials.
  */
-export function hideDefaultProfileCredentials(env: Env, dir: string): EnvChanges {
-  const changes: EnvChanges = {};
+export function hideProfileCredentials(env: Env, dir: string): EnvChanges {
+  const selected = env("AWS_PROFILE") ?? env("AWS_DEFAULT_PROFILE") ?? "default";
+  const changes: EnvChanges = { AWS_PROFILE: undefined, AWS_DEFAULT_PROFILE: undefined };
   for (const [variable, name] of Object.entries(FILES)) {
     const path = (env(variable) ?? `~/.aws/${name}`).replace(/^~/, () => env("HOME") ?? "");
-    const lines = attempt(() => readFoundFile(path, { maxBytes: MIB }))?.split("\n") ?? [];
-    let isDefault = false;
-    const kept = lines.filter((line) => {
-      if (/^\s*\[/.test(line)) isDefault = /^\s*\[\s*(profile\s+)?default\s*\]/.test(line);
-      return !(isDefault && CREDENTIAL_SETTING.test(line));
-    });
-    if (kept.length < lines.length) {
-      writeAtomic(changes[variable] = `${dir}/aws-${name}`, kept.join("\n"));
-    }
+    const text = attempt(() => readFoundFile(path, { maxBytes: MIB })) ?? "";
+    const sections = text.split(/^(?=[ \t]*\[)/m);
+    const settings = sections.filter((section) => profileOf(section) === selected)
+      .flatMap((section) => section.trimEnd().split("\n").slice(1));
+    const harmless = settings.filter((line) => !CREDENTIAL_SETTING.test(line));
+    if (!text || (selected === "default" && harmless.length === settings.length)) continue;
+    const others = sections.filter((section) => profileOf(section) !== "default");
+    changes[variable] = `${dir}/aws-${name}`;
+    writeAtomic(changes[variable], ["[default]", ...harmless, others.join("")].join("\n"));
   }
   return changes;
+}
+
+function profileOf(section: string): string | undefined {
+  return /^\s*\[\s*(?:profile\s+)?"?(.*?)"?\s*\]/.exec(section)?.[1];
 }
 
 /** Where the AWS CLI saves the keys that it gets for a role session. No variable turns that off. */

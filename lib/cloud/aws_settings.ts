@@ -21,14 +21,32 @@ export function defaultSessionName(token: string): string {
   return String(id).replace(/[^\w+=,.@-]/g, "-").slice(0, 64).padEnd(2, "-");
 }
 
-export function stsEndpoint(env: Env, region?: string): URL {
-  const isIgnored = env("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")?.toLowerCase() === "true";
-  const variable = ["AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"].find((name) => env(name));
-  if (variable && !isIgnored) return secureUrl(env(variable)!, variable);
+/** Only the commercial partition has a global endpoint. */
+const REGION_OF_PARTITION = new Map([
+  ["aws-cn", "cn-north-1"],
+  ["aws-us-gov", "us-gov-west-1"],
+  ["aws-eusc", "eusc-de-east-1"],
+]);
 
+export function stsEndpoint(
+  env: Env,
+  { roleArn, region }: { roleArn: string; region?: string },
+): URL {
+  const isSet = (name: string) => env(name)?.toLowerCase() === "true";
+  const variable = ["AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"].find((name) => env(name));
+  if (variable && !isSet("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")) {
+    return secureUrl(env(variable)!, variable);
+  }
+
+  const isFips = isSet("AWS_USE_FIPS_ENDPOINT");
   region = (region ?? env("AWS_REGION") ?? env("AWS_DEFAULT_REGION"))?.trim().toLowerCase();
-  if (!region || region === "aws-global") return new URL("https://sts.amazonaws.com");
+  if (!region || region === "aws-global") {
+    region = REGION_OF_PARTITION.get(roleArn.split(":")[1]!) ?? (isFips ? "us-east-1" : undefined);
+  }
+  if (!region) return new URL("https://sts.amazonaws.com");
   if (!/^[a-z0-9-]+$/.test(region)) throw usageError("the region is not a name like eu-west-1");
   const domain = region.startsWith("cn-") ? "com.cn" : region.startsWith("eusc-") ? "eu" : "com";
-  return new URL(`https://sts.${region}.amazonaws.${domain}`);
+  // GovCloud's ordinary endpoints are its FIPS ones.
+  const service = isFips && !region.startsWith("us-gov-") ? "sts-fips" : "sts";
+  return new URL(`https://${service}.${region}.amazonaws.${domain}`);
 }

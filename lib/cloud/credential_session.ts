@@ -7,7 +7,7 @@ import type { Env } from "../system/env.ts";
 import { attempt } from "../system/errors.ts";
 import { cannotWrite, writeAtomic } from "../system/write.ts";
 import { AWS_AUDIENCE, AZURE_AUDIENCE } from "./audiences.ts";
-import { cliCachePath, hideDefaultProfileCredentials } from "./aws_files.ts";
+import { cliCachePath, hideProfileCredentials } from "./aws_files.ts";
 import { defaultSessionName } from "./aws_settings.ts";
 import { entraEndpoint } from "./entra.ts";
 import { credentialConfig, type GoogleProvider } from "./google.ts";
@@ -32,14 +32,16 @@ export class CredentialSession {
   #dir: string;
   #stops: (() => void)[] = [];
 
-  /** `parent` should be in memory; without it the temporary folder is used. */
+  /** The folder is made in `parent`, else in memory, and only failing that on the disk. */
   constructor(agent: Agent, options: SessionOptions & { parent?: string }) {
     this.#agent = agent;
     this.#options = options;
     const create = (dir?: string) =>
       Deno.realPathSync(Deno.makeTempDirSync({ dir, prefix: "exec-" }));
     try {
-      this.#dir = attempt(() => create(options.parent)) ?? create();
+      this.#dir = attempt(() => options.parent && create(options.parent)) || attempt(() =>
+        create("/dev/shm")
+      ) || create();
     } catch (error) {
       throw cannotWrite(`${options.env("TMPDIR") ?? "/tmp"}/exec-…`, error);
     }
@@ -58,8 +60,8 @@ export class CredentialSession {
     const savedKeys = await cliCachePath(env, { roleArn, sessionName });
     this.#stops.push(() => attempt(() => Deno.removeSync(savedKeys)));
     return {
-      ...removing([...RIVAL_VARIABLES.aws, "AWS_PROFILE", "AWS_DEFAULT_PROFILE"]),
-      ...hideDefaultProfileCredentials(env, this.#dir),
+      ...removing(RIVAL_VARIABLES.aws),
+      ...hideProfileCredentials(env, this.#dir),
       AWS_ROLE_ARN: roleArn,
       AWS_WEB_IDENTITY_TOKEN_FILE: path,
       AWS_ROLE_SESSION_NAME: sessionName,
@@ -78,27 +80,27 @@ export class CredentialSession {
   }
 
   async azure(clientId: string, tenant: string): Promise<EnvChanges> {
-    const { env, subClaim, deadline, onTrouble: onFailure } = this.#options;
+    const { env, subClaim, deadline, onTrouble } = this.#options;
     const endpoint = entraEndpoint(env, tenant);
     await getToken(this.#agent, { aud: AZURE_AUDIENCE, subClaim, deadline });
     const { url, header } = await serveManagedIdentity(this.#agent, {
       endpoint,
       clientId,
       subClaim,
-      onFailure,
+      onTrouble,
     });
-    const unproxied = env("NO_PROXY") ?? env("no_proxy");
     // A proxy must see neither the header nor the access tokens.
-    const noProxy = unproxied === "*" ? "*" : [unproxied ?? [], "127.0.0.1"].flat().join(",");
+    const withLoopback = (hosts?: string) =>
+      hosts === "*" ? "*" : [hosts ?? [], "127.0.0.1"].flat().join(",");
     return {
-      // These two would make the SDKs speak Service Fabric's or Arc's protocol.
-      ...removing([...RIVAL_VARIABLES.azure, "IDENTITY_SERVER_THUMBPRINT", "IMDS_ENDPOINT"]),
+      // The thumbprint would make the SDKs speak Service Fabric's protocol.
+      ...removing([...RIVAL_VARIABLES.azure, "IDENTITY_SERVER_THUMBPRINT"]),
       IDENTITY_ENDPOINT: url,
       IDENTITY_HEADER: header,
       AZURE_CLIENT_ID: clientId,
       AZURE_TENANT_ID: tenant,
-      NO_PROXY: noProxy,
-      no_proxy: noProxy,
+      NO_PROXY: withLoopback(env("NO_PROXY") ?? env("no_proxy")),
+      no_proxy: withLoopback(env("no_proxy") ?? env("NO_PROXY")),
     };
   }
 
@@ -108,10 +110,10 @@ export class CredentialSession {
   }
 
   async #keep(name: string, aud: string): Promise<string> {
-    const { subClaim, deadline, onTrouble: onOutage } = this.#options;
+    const { subClaim, deadline, onTrouble } = this.#options;
     const path = `${this.#dir}/${name}`;
     this.#stops.push(
-      await keepTokenFile(path, { agent: this.#agent, aud, subClaim, deadline, onOutage }),
+      await keepTokenFile(path, { agent: this.#agent, aud, subClaim, deadline, onTrouble }),
     );
     return path;
   }

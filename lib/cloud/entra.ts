@@ -1,11 +1,12 @@
 import type { Env } from "../system/env.ts";
 import { attempt, CursorIdError, usageError } from "../system/errors.ts";
-import { badReply, httpsRequest, secureUrl } from "../system/https.ts";
+import { httpsRequest, secureUrl, unusableReply } from "../system/https.ts";
 import { parseJsonObject } from "../system/json.ts";
-import { retryAfterMs } from "../system/retry.ts";
 
 /** "Client assertion is not within its valid time range". */
 const STALE_ASSERTION = "AADSTS700024";
+/** Entra could not fetch the issuer's keys. */
+const ISSUER_UNREACHABLE = /^AADSTS(50166|501661|90061):/;
 
 export function parseAzureId(typed: string): string {
   const id = typed.trim();
@@ -42,21 +43,21 @@ export async function redeemAssertion(
     client_assertion_type: "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
     client_assertion: token,
   };
-  const { status, headers, text } = await httpsRequest(endpoint, { form, limitMs });
+  const { status, text, retry } = await httpsRequest(endpoint, { form, limitMs });
   const body = attempt(() => parseJsonObject(text)) ?? {};
   if (status === 200) {
     const [accessToken, expiresInSeconds] = [body.access_token, Number(body.expires_in)];
     if (typeof accessToken === "string" && expiresInSeconds > 0) {
       return { accessToken, expiresInSeconds };
     }
-    throw badReply(endpoint, usageError("holds no access token"));
+    throw unusableReply(endpoint, "holds no access token");
   }
   const description = String(body.error_description ?? body.error ?? "no reason given");
   const message = `Entra answered ${status}: ${description.split(/\r?\n/)[0]!.slice(0, 500)}`;
-  if (status === 429 || status >= 500 || body.error === "temporarily_unavailable") {
-    const retry = { afterMs: retryAfterMs(headers.get("retry-after")) };
-    throw new CursorIdError("busy", message, { hint: "try again later", retry });
+  if (retry || body.error === "temporarily_unavailable" || ISSUER_UNREACHABLE.test(description)) {
+    throw new CursorIdError("busy", message, { hint: "try again later", retry: retry ?? {} });
   }
+  if (!body.error) throw unusableReply(endpoint, `is a ${status} that is not Entra's`);
   throw new CursorIdError("forbidden", message, {
     hint: "compare the app's federated credential with: cursor-id trust azure",
     retry: description.includes(STALE_ASSERTION) ? { attempts: 2 } : undefined,

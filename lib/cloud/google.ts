@@ -3,7 +3,6 @@ import { usageError } from "../system/errors.ts";
 export interface GoogleProvider {
   /** The full resource name, which is also the audience. */
   audience: string;
-  project: string;
   pool: string;
   id: string;
 }
@@ -11,10 +10,10 @@ export interface GoogleProvider {
 /** Takes a workload identity provider's name as gcloud or the console shows it. */
 export function parseGoogleProvider(typed: string): GoogleProvider {
   const name = typed.trim().replace(/^(https:)?\/\/iam\.googleapis\.com\//, "");
-  const [, project, pool, id] =
-    /^projects\/(\d+)\/locations\/global\/workloadIdentityPools\/([\w-]+)\/providers\/([\w-]+)$/
+  const [, pool, id] =
+    /^projects\/\d+\/locations\/global\/workloadIdentityPools\/([\w-]+)\/providers\/([\w-]+)$/
       .exec(name) ?? [];
-  if (project && pool && id) return { audience: `//iam.googleapis.com/${name}`, project, pool, id };
+  if (pool && id) return { audience: `//iam.googleapis.com/${name}`, pool, id };
   throw usageError(
     "not a provider's full name",
     "write projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/NAME, " +

@@ -15,13 +15,13 @@ export interface ManagedIdentityOptions {
   endpoint: URL;
   clientId: string;
   subClaim?: string;
-  onFailure(error: unknown): void;
+  onTrouble(error: unknown): void;
 }
 
 /** Serves access tokens on loopback, to whoever has the returned header. It ends with the process. */
 export async function serveManagedIdentity(
   agent: Agent,
-  { endpoint, clientId, subClaim, onFailure }: ManagedIdentityOptions,
+  { endpoint, clientId, subClaim, onTrouble }: ManagedIdentityOptions,
 ): Promise<{ url: string; header: string }> {
   const { timingSafeEqual } = await import("node:crypto");
   const header = crypto.randomUUID();
@@ -35,8 +35,11 @@ export async function serveManagedIdentity(
     const query = new URL(request.url).searchParams;
     const resource = query.get("resource");
     if (request.method !== "GET" || !resource) return failure(400, "expected GET with a resource");
-    if ((query.get("client_id") ?? clientId).toLowerCase() !== clientId.toLowerCase()) {
-      return failure(400, "client_id is not the one given to --azure-client");
+    const isOtherIdentity =
+      ["object_id", "principal_id", "mi_res_id"].some((name) => query.has(name)) ||
+      (query.get("client_id") ?? clientId).toLowerCase() !== clientId.toLowerCase();
+    if (isOtherIdentity) {
+      return failure(400, "only the client_id given to --azure-client is served");
     }
     try {
       const askedAt = Math.floor(Date.now() / SECOND);
@@ -55,7 +58,7 @@ export async function serveManagedIdentity(
         client_id: clientId,
       });
     } catch (error) {
-      onFailure(error);
+      onTrouble(error);
       const isFinal = error instanceof CursorIdError && ["forbidden", "usage"].includes(error.kind);
       return failure(isFinal ? 400 : 503, redactTokens(reasonOf(error)));
     }

@@ -1,9 +1,9 @@
 import { XMLParser } from "fast-xml-parser";
-import { attempt, CursorIdError, usageError } from "../system/errors.ts";
-import { badReply, type HttpsReply, httpsRequest } from "../system/https.ts";
+import { formatTime } from "../system/clock.ts";
+import { attempt, CursorIdError } from "../system/errors.ts";
+import { type HttpsReply, httpsRequest, unusableReply } from "../system/https.ts";
 import { MAX_NESTING } from "../system/json.ts";
 import { decodeJwt } from "../system/jwt.ts";
-import { retryAfterMs } from "../system/retry.ts";
 import { shellCommand } from "../system/text.ts";
 import { AWS_AUDIENCE } from "./audiences.ts";
 
@@ -27,8 +27,9 @@ export interface StsRequest {
 /** For these, AWS asks for a new token and another try. */
 const BAD_TOKEN_CODES = ["ExpiredTokenException", "ExpiredToken", "InvalidIdentityToken"];
 const BAD_TOKEN_ATTEMPTS = 3;
+/** STS's own, and those that AWS's SDKs retry for every service. */
 const TRANSIENT_CODES =
-  /^(IDPCommunicationError|Throttling.*|RequestLimitExceeded|TooManyRequests.*)$/;
+  /^IDPCommunicationError|Throttl|^Request(Timeout|LimitExceeded)|^TooMany|^PriorRequest|^SlowDown/;
 
 const HINTS = new Map([
   [
@@ -57,18 +58,18 @@ export async function assumeRole(endpoint: URL, request: StsRequest): Promise<Aw
   const document = reply.text.includes("<!DOCTYPE")
     ? undefined
     : attempt(() => parser.parse(reply.text));
-  if (reply.status !== 200) throw refusalOf(reply, { ...document?.ErrorResponse?.Error }, request);
+  if (reply.status !== 200) throw stsRefusal(reply, { ...document?.ErrorResponse?.Error }, request);
 
   const { AccessKeyId, SecretAccessKey, SessionToken, Expiration } =
     document?.AssumeRoleWithWebIdentityResponse?.AssumeRoleWithWebIdentityResult?.Credentials ?? {};
-  const expiry = attempt(() => new Date(Expiration).toISOString().replace(/\.\d+Z/, "Z"));
+  const expiry = attempt(() => formatTime(Date.parse(Expiration)));
   const keys = { AccessKeyId, SecretAccessKey, SessionToken, Expiration: expiry! };
   if (Object.values(keys).every((value) => value && typeof value === "string")) return keys;
-  throw badReply(endpoint, usageError("holds no credentials"));
+  throw unusableReply(endpoint, "holds no credentials");
 }
 
-function refusalOf(
-  { status, headers }: HttpsReply,
+function stsRefusal(
+  { status, retry }: HttpsReply,
   stated: { Code?: unknown; Message?: unknown },
   request: StsRequest,
 ): CursorIdError {
@@ -76,13 +77,9 @@ function refusalOf(
   const detail = typeof stated.Message === "string" ? `: ${stated.Message.slice(0, 300)}` : "";
   const message = `STS answered ${code ?? status}${detail}`;
   const details = { code, hint: HINTS.get(code ?? "") };
-  if (status === 429 || status >= 500 || TRANSIENT_CODES.test(code ?? "")) {
-    const retry = { afterMs: retryAfterMs(headers.get("retry-after")) };
-    return new CursorIdError("busy", message, {
-      code,
-      hint: details.hint ?? "try again later",
-      retry,
-    });
+  if (retry || TRANSIENT_CODES.test(code ?? "")) {
+    const hint = details.hint ?? "try again later";
+    return new CursorIdError("busy", message, { code, hint, retry: retry ?? {} });
   }
   if (!code) {
     const hint = "check AWS_ENDPOINT_URL, and whether a proxy answered in its place";
@@ -115,8 +112,10 @@ function presented(token: string): string {
 function trustCommand({ token, roleArn }: StsRequest): string {
   const { aud, sub } = decodeJwt(token)!.claims;
   const team = /^team_id:(.+)/.exec(String(sub))?.[1];
+  const [, partition = "", , , account] = roleArn.split(":");
   return shellCommand(
-    ...["cursor-id", "trust", "aws", "--account", roleArn.split(":")[4] || "ACCOUNT"],
+    ...["cursor-id", "trust", "aws", "--account", account || "ACCOUNT"],
+    ...partition.startsWith("aws-") ? ["--partition", partition] : [],
     ...team ? ["--team", team] : ["--sub", String(sub)],
     ...aud === AWS_AUDIENCE ? [] : ["--aud", String(aud)],
   );

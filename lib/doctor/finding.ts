@@ -1,4 +1,4 @@
-export const LEVELS = {
+const LEVELS = {
   "config-invalid": "error",
   "projects-symlink": "error",
   "master-missing": "error",

@@ -1,8 +1,8 @@
 import { isSignIn } from "../bridge/entry.ts";
 import { authFilePath, projectDir } from "../bridge/home.ts";
-import { isFolder, slugOf, trustedPath } from "../bridge/workspace.ts";
+import { slugOf, trustedPath } from "../bridge/workspace.ts";
 import { attempt } from "../system/errors.ts";
-import { readFoundFile } from "../system/read.ts";
+import { isFolder, readFoundFile } from "../system/read.ts";
 import { MIB, shellCommand } from "../system/text.ts";
 import { type Finding, finding } from "./finding.ts";
 import { folderOf, linkCommandFor, type Survey } from "./survey.ts";

@@ -8,9 +8,8 @@ import { reasonOf } from "../system/errors.ts";
 import { isPrivate, lstatIfExists } from "../system/read.ts";
 import { plural, shellCommand } from "../system/text.ts";
 import { type Finding, finding } from "./finding.ts";
-import { moveAwayCommand, type Survey } from "./survey.ts";
-
-export const BY_SYNC = { fix: "cursor-id bridge sync", repair: { kind: "sync" } } as const;
+import { BY_SYNC, moveAwayCommand, restricting } from "./fixes.ts";
+import type { Survey } from "./survey.ts";
 
 export function* checkMaster({ home, projects, plan }: Survey): Iterable<Finding> {
   const path = home.master;
@@ -105,8 +104,4 @@ export function* checkLeftovers({ home, projects }: Survey): Iterable<Finding> {
       });
     }
   }
-}
-
-export function restricting(path: string): Pick<Finding, "fix" | "repair"> {
-  return { fix: shellCommand("chmod", "600", path), repair: { kind: "restrict", path } };
 }

@@ -1,10 +1,10 @@
+import { isFolder } from "../system/read.ts";
 import { isSignIn } from "../bridge/entry.ts";
 import { authFilePath, projectDir } from "../bridge/home.ts";
-import { isFolder } from "../bridge/workspace.ts";
 import { shellCommand } from "../system/text.ts";
 import { type Finding, finding } from "./finding.ts";
-import { BY_SYNC, restricting } from "./master_checks.ts";
-import { editCommand, folderOf, linkCommandFor, moveAwayCommand, type Survey } from "./survey.ts";
+import { BY_SYNC, editCommand, moveAwayCommand, restricting } from "./fixes.ts";
+import { folderOf, linkCommandFor, type Survey } from "./survey.ts";
 
 export function* checkSourceFiles({ home, projects, plan }: Survey): Iterable<Finding> {
   const suppliers = new Set(

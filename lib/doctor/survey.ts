@@ -8,6 +8,7 @@ import type { Env } from "../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
 import { shellCommand } from "../system/text.ts";
 import { type Finding, finding } from "./finding.ts";
+import { editCommand, moveAwayCommand } from "./fixes.ts";
 import { checkFailed } from "./run_check.ts";
 
 /** Failures that stop a sync, and that the checks of the master and the ledger report themselves. */
@@ -17,7 +18,6 @@ const REPORTED_ELSEWHERE = ["master_not_regular", "master_unreadable", "ledger_t
 export interface Survey extends HomeAccess {
   /** What stopped the look from being complete. */
   obstacles: Finding[];
-  bridge?: Bridge;
   projects?: Projects;
   /** What a sync would do; absent if one would fail. */
   plan?: Plan;
@@ -28,8 +28,9 @@ export interface Survey extends HomeAccess {
 export function surveyHome(access: HomeAccess, env: Env): Survey {
   const { home } = access;
   const survey: Survey = { ...access, obstacles: [], workspaces: new Map() };
+  let bridge: Bridge | undefined;
   try {
-    survey.bridge = { ...access, env, config: readConfig(env) };
+    bridge = { ...access, env, config: readConfig(env) };
   } catch (error) {
     const path = configPath(env);
     const message = `no launch or sync will run: ${reasonOf(error).replace(` ${path}`, "")}`;
@@ -50,7 +51,7 @@ export function surveyHome(access: HomeAccess, env: Env): Survey {
     return survey;
   }
   try {
-    survey.plan = survey.bridge && planSync(survey.bridge);
+    survey.plan = bridge && planSync(bridge);
   } catch (error) {
     const isReported = error instanceof CursorIdError && REPORTED_ELSEWHERE.includes(error.code);
     const fix = "cursor-id bridge sync --dry-run  # says how to put it right";
@@ -73,12 +74,4 @@ export function linkCommandFor(survey: Survey, slug: string, ...flags: string[])
   return path
     ? linkCommand(path, ...flags)
     : `${linkCommand(".", ...flags)}  # in that project's folder`;
-}
-
-export function editCommand(path: string): string {
-  return `\${EDITOR:-vi} ${shellCommand(path)}`;
-}
-
-export function moveAwayCommand(path: string): string {
-  return shellCommand("mv", path, `${path}.moved`);
 }

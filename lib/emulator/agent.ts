@@ -4,12 +4,13 @@ import type { JsonObject } from "../system/json.ts";
 export function agentClaims(overrides: JsonObject = {}): JsonObject {
   const repos = "repo_urls" in overrides ? overrides.repo_urls : ["github.com/acme/shop"];
   const [primary, ...others] = repos === undefined ? [] : [repos].flat();
-  const serviceAccount = overrides.owner_service_account_id;
+  const serviceAccount = overrides.owner_service_account_id ??
+    /^service_account:(.+)/.exec(String(overrides.sub))?.[1];
   const subjectUser = /^user:(.+)/.exec(String(overrides.sub))?.[1];
   const user = overrides.owner_user_id ?? subjectUser ?? "42";
   return {
     ...(serviceAccount
-      ? { sub: `service_account:${serviceAccount}` }
+      ? { sub: `service_account:${serviceAccount}`, owner_service_account_id: serviceAccount }
       : { sub: `user:${user}`, owner_user_id: user, owner_email: "agent@example.com" }),
     cloud_agent_id: `bc-${crypto.randomUUID()}`,
     agent_runtime: "managed",

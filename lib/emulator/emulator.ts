@@ -1,5 +1,6 @@
 import { attempt, CursorIdError, reasonOf, usageError } from "../system/errors.ts";
-import { formatHttpMessage, readHttpMessage, send } from "../system/http_message.ts";
+import { formatHttpMessage, readHttpMessage } from "../system/http_message.ts";
+import { send } from "../system/write.ts";
 import type { JsonObject } from "../system/json.ts";
 import { agentClaims } from "./agent.ts";
 import { type IssuerOptions, startIssuer } from "./issuer.ts";
@@ -23,10 +24,12 @@ export interface Emulator {
 
 /** Starts a stand-in for Cursor's socket and issuer. */
 export async function startEmulator(options: EmulatorOptions = {}): Promise<Emulator> {
+  const ownDir = options.socketPath ? undefined : makeOwnDir();
+  const removeOwnDir = () => attempt(() => ownDir && Deno.removeSync(ownDir, { recursive: true }));
   const issuer = await startIssuer(options).catch((error) => {
+    removeOwnDir();
     throw usageError(`cannot start the issuer: ${reasonOf(error)}`, "check --port and --tls-*");
   });
-  const ownDir = options.socketPath ? undefined : Deno.makeTempDirSync({ prefix: "cursor-id-" });
   const socketPath = options.socketPath ?? `${ownDir}/api.sock`;
   const connections = new Set<Deno.Conn>();
   let listener: Deno.Listener | undefined;
@@ -37,7 +40,7 @@ export async function startEmulator(options: EmulatorOptions = {}): Promise<Emul
       listener.close();
       attempt(() => Deno.removeSync(socketPath));
     }
-    if (ownDir) attempt(() => Deno.removeSync(ownDir, { recursive: true }));
+    removeOwnDir();
     await issuer.close();
   }
 
@@ -65,6 +68,14 @@ export async function startEmulator(options: EmulatorOptions = {}): Promise<Emul
   }
   accept(listener);
   return { socketPath, issuer: issuer.url, close };
+}
+
+function makeOwnDir(): string {
+  try {
+    return Deno.makeTempDirSync({ prefix: "cursor-id-" });
+  } catch (error) {
+    throw usageError(`cannot make a temporary folder: ${reasonOf(error)}`, "check TMPDIR");
+  }
 }
 
 async function answer(

@@ -4,7 +4,7 @@ import type { Env } from "../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
 import { retry } from "../system/retry.ts";
 
-export const DEFAULT_SOCKET_PATH = "/run/cursor/api.sock";
+const DEFAULT_SOCKET_PATH = "/run/cursor/api.sock";
 
 /** A booting VM can lack the socket for a moment; a laptop always will. */
 const UNNAMED_SOCKET_WAIT_MS = 2 * SECOND;

@@ -4,9 +4,6 @@ import { SECOND } from "../system/duration.ts";
 import { CursorIdError } from "../system/errors.ts";
 import { type AgentSocket, socketInstance, waitForSocket } from "./agent_socket.ts";
 
-/** How long to try for a new credential while an old one would still do. */
-const SHORT_TRY_MS = 2 * SECOND;
-
 /** The agent that credentials come from, and where they are kept. */
 export interface Agent {
   socket: AgentSocket;
@@ -51,7 +48,7 @@ export async function cachedCredential<T>(
   }
 
   const fallback = recipe.isStrict ? undefined : cached;
-  const patience = fallback ? deadline.atMost(SHORT_TRY_MS) : deadline;
+  const patience = fallback ? deadline.shortTry() : deadline;
   try {
     return await slot.exclusively(patience, async () => {
       const latest = slot.read();

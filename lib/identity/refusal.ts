@@ -12,7 +12,8 @@ const SUB_CLAIM =
 
 const HINTS: Record<string, string> = {
   invalid_json: WRONG_SOCKET,
-  invalid_aud: "--aud must be printable ASCII without spaces, at most 512 characters",
+  invalid_aud: "--aud must be printable ASCII without spaces, at most 512 characters, " +
+    "and in an Agent SDK deployment be listed in hosting.oidc.audiences",
   invalid_nonce: "--nonce must be at most 512 characters",
   invalid_sub_claim: SUB_CLAIM,
   not_found: WRONG_SOCKET,
@@ -44,6 +45,13 @@ function meaningOf(status: number, subClaim?: string): [ErrorKind, string] {
   if (status === 403) {
     return ["forbidden", "this agent is not allowed to do that; ask your Cursor team's admin"];
   }
-  if (status === 400) return ["usage", subClaim ? SUB_CLAIM : "check --aud and --nonce"];
+  if (status === 400) {
+    return [
+      "usage",
+      subClaim
+        ? SUB_CLAIM
+        : "check --aud and --nonce; an Agent SDK deployment must list its audiences in hosting.oidc.audiences",
+    ];
+  }
   return [status === 413 ? "usage" : "unreachable", WRONG_SOCKET];
 }

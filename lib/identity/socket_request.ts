@@ -1,6 +1,7 @@
 import { TIMED_OUT, within } from "../system/deadline.ts";
 import { CursorIdError, reasonOf } from "../system/errors.ts";
-import { formatHttpMessage, readHttpMessage, send } from "../system/http_message.ts";
+import { formatHttpMessage, readHttpMessage } from "../system/http_message.ts";
+import { send } from "../system/write.ts";
 import { decodeText } from "../system/text.ts";
 import { type AgentSocket, connectionError } from "./agent_socket.ts";
 
@@ -25,7 +26,7 @@ export async function socketRequest(
   const connection = await Deno.connect({ transport: "unix", path: socket.path })
     .catch((error) => Promise.reject(connectionError(socket, error)));
   try {
-    const reply = await within(request.limitMs, exchange(connection, request));
+    const reply = await within(request.limitMs, converse(connection, request));
     if (reply !== TIMED_OUT) return reply;
   } catch (error) {
     throw error instanceof CursorIdError ? badReply(error.message) : cutOff(reasonOf(error));
@@ -39,7 +40,7 @@ export async function socketRequest(
   });
 }
 
-async function exchange(connection: Deno.Conn, request: SocketRequest): Promise<SocketReply> {
+async function converse(connection: Deno.Conn, request: SocketRequest): Promise<SocketReply> {
   const { path, json } = request;
   const bytes = formatHttpMessage(`${json ? "POST" : "GET"} ${path} HTTP/1.1`, {
     headers: { Host: "cursor-agent", ...(json && { "Content-Type": "application/json" }) },

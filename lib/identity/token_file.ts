@@ -21,7 +21,7 @@ export interface TokenFileOptions extends TokenRequest {
   /** The file's content; by default the bare token. */
   render?: (token: Token) => string;
   /** Told when renewal starts to fail. The file keeps its last token and renewal goes on. */
-  onOutage(error: unknown): void;
+  onTrouble(error: unknown): void;
   /** Told about each renewal. */
   progress?: Progress;
 }
@@ -49,12 +49,14 @@ export async function keepTokenFile(path: string, options: TokenFileOptions): Pr
     while (!isStopped) {
       const untilHalfLife = remainingMs(token) - token.lifetimeMs / 2;
       await sleep(untilHalfLife > 0 ? Math.min(TICK_MS, untilHalfLife + 1) : TICK_MS);
-      if (isStopped || remainingMs(token) >= token.lifetimeMs / 2) continue;
+      const isGood = remainingMs(token) >= token.lifetimeMs / 2 &&
+        attempt(() => Deno.lstatSync(path));
+      if (isStopped || isGood) continue;
       try {
         token = await write(new Deadline(RENEWAL_DEADLINE_MS, options.progress));
         isFailing = false;
       } catch (error) {
-        if (!isFailing) options.onOutage(error);
+        if (!isFailing) options.onTrouble(error);
         isFailing = true;
         if (!(error instanceof CursorIdError) || error.code === "cannot_write") continue;
         await sleep(error.retry ? error.retry.afterMs ?? 0 : PAUSE_AFTER_REFUSAL_MS);

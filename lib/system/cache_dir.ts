@@ -1,6 +1,6 @@
 import type { Env } from "./env.ts";
-import { attempt, reasonOf } from "./errors.ts";
-import { isPrivate, lstatIfExists } from "./read.ts";
+import { reasonOf } from "./errors.ts";
+import { isFolder, isPrivate, lstatIfExists } from "./read.ts";
 
 /** Where the cache may live, best first. Memory leads because Cursor captures the disk. */
 export function cacheDirCandidates(env: Env, hasSharedMemory: boolean): string[] {
@@ -19,9 +19,8 @@ export interface CacheDir {
 
 /** Finds the cache folder, making it if need be. */
 export function findCacheDir(env: Env): CacheDir {
-  const hasSharedMemory = attempt(() => Deno.statSync("/dev/shm").isDirectory) ?? false;
   let found!: CacheDir;
-  for (const path of cacheDirCandidates(env, hasSharedMemory)) {
+  for (const path of cacheDirCandidates(env, isFolder("/dev/shm"))) {
     found = { path, problem: prepare(path) };
     if (!found.problem) break;
   }

@@ -1,8 +1,10 @@
 import { attempt, CursorIdError, reasonOf } from "./errors.ts";
+import { resolveFrom } from "./paths.ts";
+import { keepDebuggerClosed } from "./signals.ts";
 
 const RELAYED = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"] as const;
 
-/** Changes to a child's environment; undefined removes a variable. */
+/** Changes to a child's environment; undefined removes a variable, from ours too. */
 export type EnvChanges = Record<string, string | undefined>;
 
 export interface ChildOptions {
@@ -15,6 +17,7 @@ export interface ChildOptions {
  * It gets each signal once, whether that was sent to us alone or to the whole process group.
  */
 export async function runChild(command: string[], options: ChildOptions = {}): Promise<number> {
+  keepDebuggerClosed();
   let witness = startWitness();
   let relaying = Promise.resolve();
   // These stay for good, so that a late signal cannot cut the caller's clean-up short.
@@ -34,14 +37,23 @@ function start(
   [program, ...args]: string[],
   { env: changes, cwd }: ChildOptions,
 ): Deno.ChildProcess {
-  const env = Object.entries({ ...Deno.env.toObject(), ...changes })
-    .filter((entry): entry is [string, string] => entry[1] !== undefined);
+  // The rest is inherited as it is: a copy would lose any variable that is not UTF-8.
+  const env: Record<string, string> = {};
+  for (const [name, value] of Object.entries(changes ?? {})) {
+    if (value === undefined) Deno.env.delete(name);
+    else env[name] = value;
+  }
   try {
-    return new Deno.Command(program!, { args, cwd, clearEnv: true, env: Object.fromEntries(env) })
-      .spawn();
+    return new Deno.Command(program!, { args, cwd, env }).spawn();
   } catch (error) {
     const isMissing = error instanceof Deno.errors.NotFound;
-    const reason = isMissing ? "command not found" : reasonOf(error);
+    const exists = attempt(() =>
+      program!.includes("/") && Deno.statSync(resolveFrom(cwd ?? ".", program!))
+    );
+    const notFound = exists
+      ? "its #! line names no program; has it Windows line endings?"
+      : "command not found";
+    const reason = isMissing ? notFound : reasonOf(error);
     throw new CursorIdError("failed", `cannot run ${program}: ${reason}`, {
       code: isMissing ? "command_not_found" : "command_not_runnable",
       hint: "name an executable after --; for shell syntax use: -- sh -c '…'",

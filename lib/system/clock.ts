@@ -20,3 +20,8 @@ export function ageMs(start: Instant, end: Instant = now()): number {
   const uptime = end.uptimeMs - start.uptimeMs;
   return wall >= 0 && uptime >= 0 ? Math.max(wall, uptime - UPTIME_STEP_MS) : Infinity;
 }
+
+/** RFC 3339, to the second. */
+export function formatTime(ms: number): string {
+  return new Date(ms).toISOString().replace(/\.\d+Z/, "Z");
+}

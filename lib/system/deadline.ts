@@ -21,10 +21,14 @@ export async function sleep(ms: number): Promise<void> {
   await within(ms, new Promise(() => {}));
 }
 
+const SHORT_TRY_MS = 4000;
+
 /** One time budget for a whole job, and where to say what it is being spent on. */
 export class Deadline {
   readonly totalMs: number;
   readonly report: Progress;
+  /** Set when there is something to fall back on, so that nobody should be kept waiting. */
+  isShortTry = false;
   #endsAt: number;
 
   constructor(totalMs: number, report: Progress = () => {}) {
@@ -40,5 +44,9 @@ export class Deadline {
   /** A deadline that comes after `ms`, or with this one if that is sooner. */
   atMost(ms: number): Deadline {
     return new Deadline(Math.min(ms, this.remainingMs), this.report);
+  }
+
+  shortTry(): Deadline {
+    return Object.assign(this.atMost(SHORT_TRY_MS), { isShortTry: true });
   }
 }

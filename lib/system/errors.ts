@@ -5,7 +5,7 @@ export type ErrorKind = "failed" | "usage" | "unreachable" | "busy" | "forbidden
 export interface RetryAdvice {
   /** The earliest the other side wants to hear from us again. */
   afterMs?: number;
-  /** Stop after this many attempts even if the deadline allows more. */
+  /** Stop after this many failures of this sort, even if the deadline allows more. */
   attempts?: number;
 }
 

@@ -1,7 +1,7 @@
 // HTTP/1.1 framing for the agent socket. `fetch` over a Unix socket is missing from the offline
 // runtime, and both it and `http-parser-js` take longer to load than a mint takes.
 import { usageError } from "./errors.ts";
-import { concatBytes, tooLarge } from "./read.ts";
+import { type ByteSource, concatBytes, tooLarge } from "./read.ts";
 import { KIB } from "./text.ts";
 
 export interface HttpMessage {
@@ -9,10 +9,6 @@ export interface HttpMessage {
   /** By lower-case name. */
   headers: Map<string, string>;
   body: Uint8Array;
-}
-
-export interface ByteSource {
-  read(buffer: Uint8Array): Promise<number | null>;
 }
 
 const MAX_MESSAGE_BYTES = 256 * KIB;
@@ -48,10 +44,6 @@ export function formatHttpMessage(
   const lines = Object.entries({ ...headers, "Content-Length": bytes.length, Connection: "close" })
     .map(([name, value]) => `${name}: ${value}\r\n`);
   return concatBytes([encoder.encode(`${startLine}\r\n${lines.join("")}\r\n`), bytes]);
-}
-
-export async function send(connection: Deno.Conn, bytes: Uint8Array): Promise<void> {
-  while (bytes.length > 0) bytes = bytes.subarray(await connection.write(bytes));
 }
 
 function notHttp(): Error {

@@ -1,5 +1,6 @@
-import { CursorIdError, reasonOf, usageError } from "./errors.ts";
-import { complaintOf, concatBytes, reading, readNamedFile, tooLarge } from "./read.ts";
+import { CursorIdError, reasonOf, type RetryAdvice, usageError } from "./errors.ts";
+import { concatBytes, reading, readNamedFile, tooLarge } from "./read.ts";
+import { retryAfterMs } from "./retry.ts";
 import { decodeText, MIB } from "./text.ts";
 
 const MAX_REPLY_BYTES = MIB;
@@ -11,7 +12,10 @@ export function secureUrl(text: string, name: string): URL {
   if (url.username || url.password) throw usageError(`${name} must not hold a user or password`);
   const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
   if (url.protocol === "https:" || (url.protocol === "http:" && isLoopback)) return url;
-  throw usageError(`${name} must use HTTPS: ${url.origin}`, "plain HTTP is for loopback only");
+  throw usageError(
+    `${name} must use HTTPS, not ${url.protocol}//${url.host}`,
+    "plain HTTP is for loopback only",
+  );
 }
 
 export function readCertificates(path: string): string {
@@ -33,8 +37,9 @@ export interface HttpsRequest {
 
 export interface HttpsReply {
   status: number;
-  headers: Headers;
   text: string;
+  /** Set if the status says that a later request may do better. */
+  retry?: RetryAdvice;
 }
 
 /** Makes one request. A redirect is returned, not followed: it could lead off HTTPS. */
@@ -56,17 +61,19 @@ export async function httpsRequest(url: URL, request: HttpsRequest): Promise<Htt
       chunks.push(chunk);
     }
     const { status, headers } = response;
-    return { status, headers, text: decodeText(concatBytes(chunks)) };
+    const isTransient = status === 408 || status === 429 || status >= 500;
+    const retry = isTransient ? { afterMs: retryAfterMs(headers.get("retry-after")) } : undefined;
+    return { status, retry, text: decodeText(concatBytes(chunks)) };
   } catch (error) {
-    if (error instanceof CursorIdError) throw badReply(url, error);
+    if (error instanceof CursorIdError) throw unusableReply(url, error.message);
     throw signal.aborted ? timedOut(url) : unreachable(url, error);
   } finally {
     client.close();
   }
 }
 
-export function badReply(url: URL, error: unknown): CursorIdError {
-  const message = `the reply from ${url.origin}${url.pathname} ${complaintOf(error)}`;
+export function unusableReply(url: URL, complaint: string): CursorIdError {
+  const message = `the reply from ${url.origin}${url.pathname} ${complaint}`;
   return new CursorIdError("unreachable", message, {
     code: "bad_reply",
     hint: "check the address, and whether a proxy answered in its place",

@@ -1,4 +1,4 @@
-import { CursorIdError, reasonOf, usageError } from "./errors.ts";
+import { attempt, CursorIdError, reasonOf, usageError } from "./errors.ts";
 import { decodeText, formatSize, KIB } from "./text.ts";
 
 export function tooLarge(maxBytes: number): CursorIdError {
@@ -16,12 +16,16 @@ export function concatBytes(chunks: Uint8Array[]): Uint8Array {
   return whole;
 }
 
+export interface ByteSource {
+  read(buffer: Uint8Array): Promise<number | null>;
+}
+
 interface Reader {
   readSync(buffer: Uint8Array): number | null;
 }
 
 /** Reads to the end, and stops as soon as there is too much. */
-export function readText(reader: Reader, maxBytes: number): string {
+function readText(reader: Reader, maxBytes: number): string {
   const buffer = new Uint8Array(16 * KIB);
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -77,6 +81,10 @@ export function lstatIfExists(path: string): Deno.FileInfo | undefined {
     if (error instanceof Deno.errors.NotFound) return undefined;
     throw error;
   }
+}
+
+export function isFolder(path: string): boolean {
+  return attempt(() => Deno.statSync(path).isDirectory) ?? false;
 }
 
 /** Whether this user owns the file and nobody else has any access. */

@@ -7,6 +7,7 @@ const LONGEST_BACKOFF_MS = 5 * SECOND;
 const FIRST_ATTEMPT_LIMIT_MS = 10 * SECOND;
 /** An attempt with less time than this is not worth starting. */
 const SHORTEST_ATTEMPT_MS = 100;
+const SHORT_TRY_ATTEMPTS = 3;
 
 export interface RetryState {
   failures: number;
@@ -19,7 +20,7 @@ export interface RetryState {
 export function nextDelayMs(advice: RetryAdvice, state: RetryState): number | undefined {
   const earliest = advice.afterMs ?? 0;
   const latest = state.remainingMs - SHORTEST_ATTEMPT_MS;
-  if (state.failures >= (advice.attempts ?? Infinity) || earliest >= latest) return undefined;
+  if (earliest >= latest) return undefined;
   const backoff = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (state.failures - 1));
   return Math.min(latest, earliest + backoff * (1 + state.jitter) / 2);
 }
@@ -39,17 +40,22 @@ export function retryAfterMs(header: string | null | undefined): number | undefi
 export async function retry<T>(
   work: (limitMs: number) => Promise<T>,
   deadline: Deadline,
-  { attempts }: Pick<RetryAdvice, "attempts"> = {},
+  { attempts = deadline.isShortTry ? SHORT_TRY_ATTEMPTS : Infinity } = {},
 ): Promise<T> {
-  let limitMs = Math.min(FIRST_ATTEMPT_LIMIT_MS, deadline.remainingMs / 2);
+  // Halving a short try would fail a healthy but slow server every time.
+  let limitMs = Math.min(
+    FIRST_ATTEMPT_LIMIT_MS,
+    deadline.remainingMs / (deadline.isShortTry ? 1 : 2),
+  );
+  let cappedFailures = 0;
   for (let failures = 1;; failures++) {
     try {
       return await work(Math.min(limitMs, deadline.remainingMs));
     } catch (error) {
-      if (!(error instanceof CursorIdError) || !error.retry) throw error;
+      if (!(error instanceof CursorIdError) || !error.retry || failures >= attempts) throw error;
+      if (error.retry.attempts && ++cappedFailures >= error.retry.attempts) throw error;
       const { remainingMs } = deadline;
-      const advice = { attempts, ...error.retry };
-      const delayMs = nextDelayMs(advice, { failures, remainingMs, jitter: Math.random() });
+      const delayMs = nextDelayMs(error.retry, { failures, remainingMs, jitter: Math.random() });
       if (delayMs === undefined) throw error;
       // The other side may be slow rather than stuck.
       if (error.code === "timeout") limitMs *= 2;

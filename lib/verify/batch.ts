@@ -1,4 +1,5 @@
 import { MAX_TOKEN_BYTES } from "../system/jwt.ts";
+import type { ByteSource } from "../system/read.ts";
 import { KIB } from "../system/text.ts";
 import { extractToken } from "./pasted_token.ts";
 import { checkSignature, type Signed, TOO_LARGE } from "./signature.ts";
@@ -8,16 +9,12 @@ import type { Verifier } from "./verifier.ts";
 /** More at once gains nothing, and short lines would make it unbounded. */
 const GROUP_SIZE = 64;
 
-interface Input {
-  read(buffer: Uint8Array): Promise<number | null>;
-}
-
 /**
  * Gives `emit` one verdict for each line, in order, without waiting for more input. One group's
  * signatures are checked while the group before it is judged.
  */
 export function verifyLines(
-  input: Input,
+  input: ByteSource,
   { verifier, emit }: { verifier: Verifier; emit(verdicts: Verdict[]): void },
 ): Promise<void> {
   const check = (line: string) =>
@@ -52,7 +49,7 @@ export function verifyLines(
 }
 
 /** Of an overlong line, only enough is kept to show that it is one. */
-async function* readLines(input: Input): AsyncGenerator<string[]> {
+async function* readLines(input: ByteSource): AsyncGenerator<string[]> {
   const buffer = new Uint8Array(256 * KIB);
   const decoder = new TextDecoder();
   let unfinished = "";

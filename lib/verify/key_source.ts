@@ -1,10 +1,10 @@
 import type { JWK } from "jose";
 import type { Deadline } from "../system/deadline.ts";
 import { attempt, CursorIdError, usageError } from "../system/errors.ts";
-import { badReply, httpsRequest, readCertificates, secureUrl } from "../system/https.ts";
+import { httpsRequest, readCertificates, secureUrl, unusableReply } from "../system/https.ts";
 import { isObject, type JsonObject, parseJsonObject } from "../system/json.ts";
-import { reading, readNamedFile } from "../system/read.ts";
-import { retry, retryAfterMs } from "../system/retry.ts";
+import { complaintOf, reading, readNamedFile } from "../system/read.ts";
+import { retry } from "../system/retry.ts";
 import { MIB } from "../system/text.ts";
 
 const FETCH_ATTEMPTS = 3;
@@ -46,6 +46,7 @@ function fileSource(path: string): KeySource {
   const read = () =>
     reading(`the key set ${path}`, () => signingKeysIn(parseJsonObject(readNamedFile(path, MIB))));
   const first = read();
+  if (first.length === 0) throw usageError(`the key set ${path} has no RSA signing key`);
   // A pipe can be read only once; a file is read again so that a server sees it change.
   const isFile = path !== "/dev/stdin" && attempt(() => Deno.statSync(path).isFile);
   return { load: () => Promise.resolve().then(() => isFile ? read() : first) };
@@ -74,25 +75,20 @@ async function fetchDocument<T>(
   read: (document: JsonObject) => T,
   { deadline, certificates }: { deadline: Deadline; certificates?: string },
 ): Promise<T> {
-  const text = await retry(
-    async (limitMs) => {
-      deadline.report(`fetching ${url.origin}${url.pathname}`);
-      const { status, headers, text } = await httpsRequest(url, { limitMs, certificates });
-      if (status === 200) return text;
-      const isTransient = status === 429 || status >= 500;
-      throw new CursorIdError("unreachable", `${url.origin}${url.pathname} answered ${status}`, {
-        hint: isTransient
-          ? "try again later"
-          : "check --issuer and --jwks; redirects are not followed",
-        retry: isTransient ? { afterMs: retryAfterMs(headers.get("retry-after")) } : undefined,
-      });
-    },
-    deadline,
-    { attempts: FETCH_ATTEMPTS },
-  );
+  async function fetchOnce(limitMs: number): Promise<string> {
+    deadline.report(`fetching ${url.origin}${url.pathname}`);
+    const { status, text, retry } = await httpsRequest(url, { limitMs, certificates });
+    if (status === 200) return text;
+    const hint = retry
+      ? "try again later"
+      : "check --issuer and --jwks; redirects are not followed";
+    const message = `${url.origin}${url.pathname} answered ${status}`;
+    throw new CursorIdError("unreachable", message, { hint, retry });
+  }
+  const text = await retry(fetchOnce, deadline, { attempts: FETCH_ATTEMPTS });
   try {
     return read(parseJsonObject(text));
   } catch (error) {
-    throw badReply(url, error);
+    throw unusableReply(url, complaintOf(error));
   }
 }

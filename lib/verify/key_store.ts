@@ -6,12 +6,10 @@ import { HOUR, MINUTE, SECOND } from "../system/duration.ts";
 import { CursorIdError, reasonOf } from "../system/errors.ts";
 import type { KeySource } from "./key_source.ts";
 
-export const DEFAULT_KEYS_TIMEOUT_MS = 10 * SECOND;
+const DEFAULT_KEYS_TIMEOUT_MS = 10 * SECOND;
 const FRESH_MS = 10 * MINUTE;
 const USABLE_MS = HOUR;
 const REFETCH_INTERVAL_MS = 10 * SECOND;
-/** How long to try for new keys while the old ones would still do. */
-const SHORT_TRY_MS = 2 * SECOND;
 
 /** What is known about an issuer's keys. Processes share it through the cache. */
 interface KeyState {
@@ -67,10 +65,8 @@ export class KeyStore {
   async #refresh(kid: string): Promise<void> {
     const { timeoutMs = DEFAULT_KEYS_TIMEOUT_MS, progress } = this.#options;
     const hasFallback = keysFor(this.#state, kid).length > 0;
-    const deadline = new Deadline(
-      Math.min(timeoutMs, hasFallback ? SHORT_TRY_MS : Infinity),
-      progress,
-    );
+    const whole = new Deadline(timeoutMs, progress);
+    const deadline = hasFallback ? whole.shortTry() : whole;
     const slot = this.#slot;
     if (!slot) return await this.#fetch(deadline);
     await slot.exclusively(deadline, async () => {

@@ -12,7 +12,7 @@ import {
 } from "./rule.ts";
 import type { Failure } from "./verdict.ts";
 
-export const CURSOR_ISSUER = "https://api.cursor.com";
+const CURSOR_ISSUER = "https://api.cursor.com";
 export const DEFAULT_LEEWAY_MS = 30 * SECOND;
 /** Used `jti`s are forgotten this long after their token expires, whichever process recorded them. */
 export const MAX_ONCE_LEEWAY_MS = 5 * MINUTE;
@@ -76,10 +76,13 @@ export function buildPolicy(stated: PolicyLayer[], env: Env): Policy {
 
 function checkOwner(layers: PolicyLayer[]): void {
   if (layers.some(({ rules }) => rules?.length === 0)) throw usageError("rules is an empty list");
-  if (layers.some(settlesOwner)) return;
-  const rules = layers.find((layer) => layer.rules)?.rules;
-  if (!rules) throw ownerRequired("the policy");
-  const open = rules.findIndex((rule) => !settlesOwner(rule));
+  const withRules = layers.find((layer) => layer.rules);
+  // Another layer may supply the owner that rules lack, but may not waive it.
+  const settles = (layer: PolicyLayer) =>
+    settlesOwner(withRules && layer !== withRules ? { ...layer, anyOwner: false } : layer);
+  if (layers.some(settles)) return;
+  if (!withRules) throw ownerRequired("the policy");
+  const open = withRules.rules!.findIndex((rule) => !settlesOwner(rule));
   if (open >= 0) throw ownerRequired(`rule ${open + 1} of the policy`);
 }
 

@@ -1,10 +1,10 @@
 import * as v from "valibot";
 import { parseDuration } from "../system/duration.ts";
-import { reasonOf } from "../system/errors.ts";
+import { reasonOf, usageError } from "../system/errors.ts";
 import { objectOf, parseSettings, settingsObject } from "../system/jsonc.ts";
 import { reading, readNamedFile } from "../system/read.ts";
 import { MIB } from "../system/text.ts";
-import type { PolicyLayer } from "./policy.ts";
+import { DEFAULT_LEEWAY_MS, type PolicyLayer } from "./policy.ts";
 import { normalizeRepository } from "./repository.ts";
 import { parseTeamId, type Rule } from "./rule.ts";
 
@@ -64,7 +64,9 @@ export function readPolicyFile(path: string): PolicyLayer {
     `the policy ${path}`,
     () => parseSettings(readNamedFile(path, MAX_POLICY_BYTES), policySchema),
   );
-  const { aud, issuer, nonce, once, leeway: leewayMs } = file;
+  // More likely a failed download than a wish to check nothing.
+  if (Object.keys(file).length === 0) throw usageError(`the policy ${path} is empty`);
+  const { aud, issuer, nonce, once, leeway: leewayMs = DEFAULT_LEEWAY_MS } = file;
   return { ...toRule(file), aud, issuer, nonce, once, leewayMs, rules: file.rules?.map(toRule) };
 }
 

@@ -16,5 +16,11 @@ export function normalizeRepository(typed: string): string {
       "write it like github.com/acme/shop",
     );
   }
+  if (/[@,]|^[^/]+\/[^/]+\/(-|tree|blob)\//.test(path)) {
+    throw usageError(
+      "not one repository's address",
+      "give each as you would clone it, with no password or page",
+    );
+  }
   return `${host.toLowerCase()}/${path}`;
 }

@@ -22,7 +22,7 @@ export interface Rule {
 
 /** For each claim that says whose agent it is: how a pattern begins that names someone. */
 const OWNER_PATTERNS = new Map([
-  ["sub", /^[^*:]+:[^*]/],
+  ["sub", /^[^*:]+:(?!(?:b|bc|bc-)?\*)./],
   ["cloud_agent_id", /^bc-[^*]/],
   ["team_id", /^[^*]/],
   ["owner_user_id", /^[^*]/],

@@ -1,5 +1,5 @@
-import { compactVerify, decodeProtectedHeader, importJWK, type JWK } from "jose";
-import { attempt } from "../system/errors.ts";
+import { compactVerify, decodeProtectedHeader, errors, importJWK, type JWK } from "jose";
+import { attempt, CursorIdError } from "../system/errors.ts";
 import { type JsonObject, parseJsonObject } from "../system/json.ts";
 import { looksLikeJwt, MAX_TOKEN_BYTES } from "../system/jwt.ts";
 import { decodeText, formatSize } from "../system/text.ts";
@@ -21,7 +21,7 @@ export const TOO_LARGE: Rejection = reject(
 const NOT_A_JWT = reject(
   "malformed",
   "the input is not a JWT",
-  "a token is three base64url parts joined by dots; was it cut short?",
+  "a token is three base64url parts joined by dots; is it cut short, or a mistyped file name?",
 );
 
 const imported = new WeakMap<JWK, ReturnType<typeof importJWK>>();
@@ -29,6 +29,9 @@ const imported = new WeakMap<JWK, ReturnType<typeof importJWK>>();
 /** Checks who signed a token. Until that has passed, nothing in it is quoted or believed. */
 export async function checkSignature(token: string, keys: KeyStore): Promise<Signed | Rejection> {
   if (token.length > MAX_TOKEN_BYTES) return TOO_LARGE;
+  if (token === "") {
+    return reject("malformed", "the input is empty", "did the command before fail?");
+  }
   const header = looksLikeJwt(token) ? attempt(() => decodeProtectedHeader(token)) : undefined;
   if (!header) return NOT_A_JWT;
   if (header.alg !== "RS256") return reject("algorithm_not_allowed", "the algorithm is not RS256");
@@ -39,6 +42,7 @@ export async function checkSignature(token: string, keys: KeyStore): Promise<Sig
       "compare --issuer with: cursor-id inspect";
     return reject("unknown_key", "the issuer has no RSA key with the token's kid", hint);
   }
+  let unusable = 0;
   for (const key of candidates) {
     if (!imported.has(key)) imported.set(key, importJWK(key, "RS256"));
     let payload: Uint8Array;
@@ -46,11 +50,19 @@ export async function checkSignature(token: string, keys: KeyStore): Promise<Sig
       ({ payload } = await compactVerify(token, await imported.get(key)!, {
         algorithms: ["RS256"],
       }));
-    } catch {
+    } catch (error) {
+      // jose blames a token with its own errors, and a key with any other.
+      if (!(error instanceof errors.JOSEError)) unusable++;
       continue;
     }
     const claims = attempt(() => parseJsonObject(decodeText(payload)));
     return claims ? { ok: true, claims, key } : NOT_A_JWT;
+  }
+  if (unusable === candidates.length) {
+    const hint = "check the key set: an RSA key needs n and e, and at least 2048 bits";
+    throw new CursorIdError("unreachable", "the issuer's key with the token's kid is unusable", {
+      hint,
+    });
   }
   return reject(
     "bad_signature",

@@ -11,7 +11,16 @@ async function keyId(box, flags = "") {
 }
 
 Deno.test("the STS endpoint follows AWS's variables and partitions", () => {
-  const host = (env, region) => stsEndpoint((name) => env[name], region).host;
+  const host = (env, region, roleArn = ROLE) =>
+    stsEndpoint((name) => env[name], { region, roleArn }).host;
+  assert.equal(
+    host({}, undefined, "arn:aws-us-gov:iam::1:role/r"),
+    "sts.us-gov-west-1.amazonaws.com",
+  );
+  assert.equal(
+    host({ AWS_USE_FIPS_ENDPOINT: "true" }, "us-east-2"),
+    "sts-fips.us-east-2.amazonaws.com",
+  );
   assert.equal(host({}), "sts.amazonaws.com");
   assert.equal(
     host({ AWS_DEFAULT_REGION: "a-1", AWS_REGION: "eu-west-1" }),
@@ -94,11 +103,11 @@ test("keys are renewed while over 15 minutes remain, or at half-life when short"
 test("aws retries what STS says to retry, with a new token where it asks for one", async (box) => {
   await box.emulator();
   const forms = fakeSts(box, [
-    () => stsError("ExpiredTokenException"),
-    () => stsError("InvalidIdentityToken"),
     () => stsError("IDPCommunicationError"),
     () => stsError("Throttling"),
-    () => new Response("<html>", { status: 503 }),
+    () => new Response("<html>", { status: 408 }),
+    () => stsError("ExpiredTokenException"),
+    () => stsError("InvalidIdentityToken"),
   ]);
   assert.equal(await keyId(box), "0006");
   assert.equal(new Set(forms.map((form) => form.WebIdentityToken)).size, 3);

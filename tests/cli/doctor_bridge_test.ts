@@ -40,7 +40,12 @@ const FAULTS = [
     (home) => home.box.sh(`cd ${home.dir}; mv projects ../p; ln -s ../p projects`),
   ],
   ["config-invalid", "error", "by hand", (home) => home.config(`{"never_share": "${SECRET}"}`)],
-  ["ledger-invalid", "error", "its fix", (home) => home.box.write(home.ledgerPath, SECRET)],
+  [
+    "ledger-invalid",
+    "error",
+    "its fix",
+    (home) => (home.trust("tree"), home.box.write(home.ledgerPath, SECRET)),
+  ],
   [
     "link-dangling",
     "warning",

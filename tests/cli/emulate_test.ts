@@ -23,7 +23,8 @@ async function emulate(box, flags = "") {
 
 test("emulate runs a command, cleans up and returns its status", async (box) => {
   const script = 'cursor-id issue --aud a; test -S "$CURSOR_AGENT_SOCKET" && exit 7';
-  const flags = "--claim branch_name=x=y --without team_id --repo h/b --repo h/a --lifetime 90s";
+  const flags =
+    "--claim branch_name=x=y --without team_id --repo https://h.io/b.git --repo h.io/a --lifetime 90s";
   const { status, stdout } = await box.run([
     "emulate",
     ...flags.split(" "),
@@ -42,7 +43,7 @@ test("emulate runs a command, cleans up and returns its status", async (box) => 
       claims.repo_count,
       claims.exp - claims.iat,
     ],
-    ["x=y", undefined, ["h/b", "h/a"], 2, 90],
+    ["x=y", undefined, ["h.io/b", "h.io/a"], 2, 90],
   );
   assert.deepEqual(box.list("tmp").filter((name) => name.startsWith("cursor-id")), []);
   assertFails(await box.run("emulate -- no-such-program"), 127, /command not found/);

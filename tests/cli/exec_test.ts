@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { entraEndpoint } from "../../lib/cloud/entra.ts";
+import { attempt } from "../../lib/system/errors.ts";
 import { assertFails, claimsOf, SECRET, test, until } from "../support/harness.ts";
 import { mintReply, nodeSocket } from "../support/node_socket.ts";
 import { ROLE } from "../support/sts.ts";
@@ -21,13 +22,13 @@ test("the options combine, rivals are removed, and the files go at the end", asy
   await box.emulator({ claims: { cloud_agent_id: "bc-1" } });
   const rivals = {
     AWS_ACCESS_KEY_ID: SECRET,
-    AWS_PROFILE: SECRET,
+    AWS_PROFILE: "b",
     CLOUDSDK_AUTH_ACCESS_TOKEN: SECRET,
     AZURE_CLIENT_SECRET: SECRET,
   };
   box.write(
     "home/.aws/config",
-    "[default]\nregion = r\nrole_arn = other\n[profile b]\nrole_arn = b\n",
+    "[default]\nregion = a\nrole_arn = a\n[profile b]\nregion = b\nrole_arn = b\n",
   );
   const { variables, end } = await session(
     box,
@@ -58,7 +59,7 @@ test("the options combine, rivals are removed, and the files go at the end", asy
   ]);
   assert.equal(
     box.read(variables.AWS_CONFIG_FILE),
-    "[default]\nregion = r\n[profile b]\nrole_arn = b\n",
+    "[default]\nregion = b\n[profile b]\nregion = b\nrole_arn = b\n",
   );
   assert.equal(
     variables.CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE,
@@ -106,6 +107,7 @@ test("the command does not start if the first mint fails, or if we are stopped f
   assertFails(await waiting.done, 130);
   assertFails(await box.run("exec -- touch started"), 2, /no credentials/);
   assertFails(await box.run("exec --azure-client c -- touch started"), 2, /go together/);
+  assertFails(await box.run("exec --aud a touch --verbose started"), 2, /goes after --/);
   assertFails(await box.run("exec --aud a"), 2, /missing -- COMMAND/);
   assert.deepEqual([
     box.stat("started"),
@@ -167,6 +169,9 @@ Deno.test("Entra's endpoint defaults to the public cloud", () => {
 test("the managed-identity endpoint is guarded, and passes on Entra's refusals", async (box) => {
   await box.emulator();
   const replies = [
+    Response.json({ error: "invalid_request", error_description: "AADSTS50166: no keys" }, {
+      status: 400,
+    }),
     Response.json({ error: "invalid_client", error_description: "AADSTS700024: stale" }, {
       status: 401,
     }),
@@ -193,10 +198,27 @@ test("the managed-identity endpoint is guarded, and passes on Entra's refusals",
     assert.equal((await ask("resource=r", header)).status, 401);
   }
   assert.equal((await ask("resource=r&client_id=other")).status, 400);
+  assert.equal((await ask("resource=r&object_id=o")).status, 400);
   assert.equal(assertions.length, 0);
   assert.equal((await ask("resource=r")).access_token, SECRET);
-  assert.notEqual(assertions[0], assertions[1]);
+  assert.notEqual(assertions[1], assertions[2]);
   assert.match((await ask("resource=r")).message, /AADSTS700213: no match$/);
   assert.match((await ask("resource=r")).message, /limit of 1 MiB/);
   assertFails(await end(), 0, /warning: Entra answered 401/, /trust azure/);
+});
+
+test("SIGUSR1 reaches the command and leaves no debugger listening", async (box) => {
+  await box.emulator();
+  const script = 'trap "echo USR1" USR1; sleep 1; echo up; while :; do sleep 0.1; done';
+  const running = box.start(["exec", "--aud", "a", "--", "sh", "-c", script]);
+  await until(() => running.stdout.includes("up"));
+  running.kill("SIGUSR1");
+  await until(() => running.stdout.includes("USR1"));
+  await new Promise((resolve) => setTimeout(resolve, 300));
+  // Binding the debugger's port shows that it is free, without connecting to whoever has it.
+  await until(() =>
+    attempt(() => (Deno.listen({ hostname: "127.0.0.1", port: 9229 }).close(), true))
+  );
+  running.kill("SIGTERM");
+  assert.equal((await running.done).status, 143);
 });

@@ -5,10 +5,13 @@ import { assertFails, claimsOf, SECRET, test } from "../support/harness.ts";
 
 /** Kills runs of a command at seeded points of the time that a whole one takes. */
 async function killAtRandom(box, { prepare, check }) {
+  // The first run compiles the bundle, and so would be no guide.
+  await box.run(prepare(0));
   const started = performance.now();
   await box.run(prepare(0));
   const wholeMs = performance.now() - started;
-  const percents = fc.sample(fc.integer({ min: 40, max: 100 }), {
+  let killed = 0;
+  const percents = fc.sample(fc.integer({ min: 20, max: 110 }), {
     seed: 8,
     numRuns: 20,
     unbiased: true,
@@ -16,9 +19,10 @@ async function killAtRandom(box, { prepare, check }) {
   for (const [index, percent] of (await Array.fromAsync(await percents)).entries()) {
     const running = box.start(prepare(index + 1));
     setTimeout(() => running.kill("SIGKILL"), wholeMs * percent / 100);
-    await running.done;
+    if ((await running.done).status === 137) killed++;
     await check(index + 1);
   }
+  assert.ok(killed > 0, "every run ended before its kill");
 }
 
 function assertNothingExposed(files) {
@@ -33,6 +37,7 @@ for (const name of ["bridge link --adopt", "doctor --fix"]) {
       name === "doctor --fix" ? `${name} --only bridge` : `${name} ${home.workspace(`w${round}`)}`;
     await killAtRandom(box, {
       prepare(round) {
+        if (round === 0 && home.isLinked("w0")) return command(round);
         home.change("tree", { linear: signIn("a", round + 1) });
         home.save(`w${round}`, { [`server${round}`]: signIn(`c${round}`) });
         return command(round);

@@ -43,7 +43,9 @@ test("the manual's reference names every command and flag", (box) => {
       path.at(-1) ?? "",
       ...Object.keys(target.flags ?? {}).map((flag) => `--${flag}`),
     ];
-    for (const word of words) assert.ok(reference.includes(word), `${path.join(" ")}: ${word}`);
+    for (const word of words) {
+      assert.match(reference, new RegExp(`${word}(?![\\w-])`), `${path.join(" ")}: ${word}`);
+    }
   }
 });
 

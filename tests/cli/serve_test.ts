@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { DEFAULT_ADDRESS } from "../../lib/cli/commands/serve.ts";
-import { assertFails, test, until } from "../support/harness.ts";
+import { assertFails, freePort, test, until } from "../support/harness.ts";
 import { nowSeconds, signingKey, testIssuer } from "../support/issuer.ts";
 import { startServe } from "../support/serve.ts";
 
@@ -99,5 +99,17 @@ test("SIGTERM lets a request in flight finish", async (box) => {
   await until(() => ask(undefined, { path: "/healthz" }).then(() => false, () => true));
   released.resolve();
   assert.equal((await inFlight).status, 200);
+  assert.equal((await server.done).status, 0);
+});
+
+test("serve keeps answering when nobody reads its log, and after a hang-up", async (box) => {
+  const port = freePort();
+  const script = `mkfifo log; exec cursor-id serve --aud a --team 1 --listen ${port} 3<>log 2>log`;
+  const server = box.spawn(["sh", "-c", script]);
+  const status = () => fetch(`http://127.0.0.1:${port}/verify`).then((it) => it.status, () => 0);
+  await until(status);
+  server.kill("SIGHUP");
+  for (let i = 0; i < 3000; i++) assert.equal(await status(), 401);
+  server.kill("SIGTERM");
   assert.equal((await server.done).status, 0);
 });

@@ -39,8 +39,8 @@ test("trust aws keeps ? and ${ as text", async (box) => {
 });
 
 test("trust azure prints one exact subject", async (box) => {
-  assert.deepEqual((await trust(box, "azure --team 123 --name ci")).document, {
-    name: "ci",
+  assert.deepEqual((await trust(box, "azure --team 123 --name build")).document, {
+    name: "build",
     issuer: "https://issuer.test",
     subject: "team_id:123",
     audiences: ["api://AzureADTokenExchange"],
@@ -59,11 +59,12 @@ test("trust gcp's condition reaches gcloud as the text that was typed", async (b
     `has(assertion.team_id) && assertion.team_id in ["123"] && assertion.sub in [${
       JSON.stringify(subject)
     }] && ` +
-      'has(assertion.repo_urls) && size(dyn(assertion.repo_urls)) > 0 && dyn(assertion.repo_urls).all(r, r in ["h.io/a"])',
+      'has(assertion.repo_urls) && size(assertion.repo_urls) > 0 && assertion.repo_urls.all(r, r in ["h.io/a"])',
   );
   const line = commands.split("\n").find((line) => line.includes("create-oidc"));
   const words = await box.sh(`gcloud() { printf '%s\\n' "$@"; }; ${line}`);
   assert.ok(words.split("\n").includes(document.attributeCondition));
+  assert.match(words, /--project\nPROJECT_ID\n/);
   assert.equal(box.stat("injected"), undefined);
 });
 
@@ -83,6 +84,7 @@ test("trust refuses what a cloud cannot express, and any rule without an owner",
     const [words, message] of [
       [`aws ${ACCOUNT} --team 1 --repo h.io/a`, /cannot confine repositories/],
       [`aws ${ACCOUNT} --team 1 --sub user:1`, /never both/],
+      [`aws ${ACCOUNT} --sub 42`, /like user:42/],
       ["aws --team 1", /--account is required/],
       ["azure --team 1 --repo h.io/a", /cannot confine repositories/],
       ["azure --team 1 --team 2", /one exact subject/],

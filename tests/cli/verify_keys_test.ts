@@ -103,8 +103,20 @@ test("--jwks takes a URL or a file, where another key type may share the kid", a
   await box.ok(`${VERIFY} --jwks keys.json`, { stdin });
   await box.sh(`bash -c 'cursor-id ${VERIFY} --jwks <(cat keys.json)'`, { stdin });
   box.write("keys.json", { keys: [{ ...issuer.keys[0], use: "enc" }] });
-  assertFails(await box.run(`${VERIFY} --jwks keys.json`, { stdin }), 1, /unknown_key/);
+  assertFails(await box.run(`${VERIFY} --jwks keys.json`, { stdin }), 2, /no RSA signing key/);
+  box.write("keys.json", { keys: [{ ...issuer.keys[0], n: "AQAB" }] });
+  assertFails(await box.run(`${VERIFY} --jwks keys.json`, { stdin }), 69, /unusable/);
   box.write("keys.json", issuer.keys[0]);
   assertFails(await box.run(`${VERIFY} --jwks keys.json`, { stdin }), 2, /no "keys" list/);
   assert.equal(issuer.keyFetches, 1);
+});
+
+test("a slow issuer's withdrawal of a key is still heard", async (box) => {
+  const issuer = await testIssuer(box);
+  const [command, stdin] = [`${VERIFY} --jwks ${issuer.url}/keys`, await issuer.sign()];
+  await box.ok(command, { stdin });
+  ageCache(box, 601);
+  issuer.keys = [];
+  issuer.override = () => new Promise((resolve) => setTimeout(resolve, 2100));
+  assertFails(await box.run(command, { stdin }), 1, /unknown_key/);
 });

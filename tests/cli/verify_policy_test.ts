@@ -42,6 +42,7 @@ test("a mistake in a policy is exit 2 with its line", async (box) => {
       ['{"aud":"a","team":1,"claims":[]}', /must be an object/],
       ['{"aud":"a","team":12345678901234567890}', /put it in quotes/],
       ['{"aud":"a","any-owner":"false"}', /must be true or false/],
+      ["// nothing\n", /is empty/],
       ['{"aud":"a","rules":[]}', /empty list/],
       ['{"aud":"a","rules":[{"team":1},{"repo":"h.io/a"}]}', /rule 2 of the policy names no owner/],
       ['{"aud":"a"\n"team":1}', /line 2: not valid JSON \(comma expected\)/],
@@ -50,4 +51,12 @@ test("a mistake in a policy is exit 2 with its line", async (box) => {
     ]
   ) assertFails(await box.run(`verify --policy ${box.write("p.jsonc", policy)}`), 2, message);
   assertFails(await box.run("verify --policy absent"), 2, /cannot be read: no such file/);
+});
+
+test("flags widen neither a policy's default leeway nor its rules' owners", async (box) => {
+  const stdin = await (await testIssuer(box)).sign({ exp: Date.now() / 1000 - 100 });
+  box.write("p.json", { aud: "api", team: 123 });
+  assertFails(await box.run("verify --policy p.json --leeway 1h", { stdin }), 1, /expired/);
+  box.write("p.json", { aud: "api", rules: [{ repo: "h.io/a" }] });
+  assertFails(await box.run("verify --policy p.json --any-owner", { stdin }), 2, /rule 1/);
 });

@@ -111,7 +111,14 @@ test("forgeries are rejected, and nothing in them is quoted", async (box) => {
 });
 
 test("without an owner, verify refuses to start", async (box) => {
-  const open = ["--sub user:*", "--sub *", "--sub u*", "--sub user:1 --sub *:*", "--repo h.io/a/b"];
+  const open = [
+    "--sub user:*",
+    "--sub *",
+    "--sub u*",
+    "--sub cloud_agent_id:bc-*",
+    "--sub user:1 --sub *:*",
+    "--repo h.io/a/b",
+  ];
   const claims = ["team_id=*", "cloud_agent_id=bc-*", "cloud_agent_id=b*", "owner_email=a@b.c"];
   for (const flags of ["--once", ...open, ...claims.map((claim) => `--claim ${claim}`)]) {
     assertFails(await box.run(`verify --aud api ${flags}`), 2, /any Cursor customer/, /add --team/);
@@ -123,8 +130,9 @@ test("without an owner, verify refuses to start", async (box) => {
   assertFails(await box.run(`${VERIFY} --repo acme/shop`), 2, /github.com\/acme\/shop/);
 });
 
-test("a token that reads --help is not accepted", async (box) => {
+test("a token that reads like a flag is not accepted", async (box) => {
   for (const token of ["--help", "-h"]) assertFails(await box.run(`${VERIFY} ${token}`), 2);
+  assertFails(await box.run(`${VERIFY} --batch`), 1, /no token/);
 });
 
 test("the token may be an argument, a file, a pipe or a paste", async (box) => {

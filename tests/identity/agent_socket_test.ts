@@ -10,8 +10,12 @@ Deno.test("the socket is the flag's, else the variable's, else Cursor's default"
 });
 
 test("a socket that nobody named is given up on early, with a pointer to emulate", async (box) => {
-  const deadline = new Deadline(3600_000);
+  const delays = [];
+  const deadline = new Deadline(
+    30_000,
+    (line) => delays.push(Number(/next in (\d+)ms/.exec(line)?.[1] ?? 1000)),
+  );
   const waiting = waitForSocket({ path: box.path("absent.sock"), isNamed: false }, deadline);
   await assert.rejects(waiting, { kind: "unreachable", hint: /cursor-id emulate/ });
-  assert.ok(deadline.remainingMs > 0);
+  assert.ok(delays.reduce((sum, ms) => sum + ms, 0) <= 2000);
 });

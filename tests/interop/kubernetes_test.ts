@@ -20,7 +20,7 @@ const CASES = {
   },
   "wildcards and --exact-repos": {
     trust: () =>
-      `cursor-id trust kubernetes --aud k8s --team 123 --sub 'user:*' --sub 'a"b' --exact-repos \
+      `cursor-id trust kubernetes --aud k8s --team 123 --sub 'user:*' --sub 'a:"b' --exact-repos \
       --repo ${SHOP} --repo 'github.com/acme/s*' > authentication.json`,
     refused: [{ owner_service_account_id: "ci" }, { repo_urls: [SHOP, "githubXcom/acme/s"] }, {
       repo_urls: [`${SHOP}2`],

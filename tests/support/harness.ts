@@ -49,6 +49,7 @@ export function freePort() {
 /** Asserts the exit status and that standard error matches each pattern. */
 export function assertFails(result, status, ...patterns) {
   assert.equal(result.status, status, result.stderr || result.stdout);
+  assertClean(result.stderr);
   for (const pattern of patterns) assert.match(result.stderr, pattern);
 }
 

@@ -50,7 +50,7 @@ property("an owner pattern never admits every user", [
   assert.ok(!(admitsAll && settlesOwner({ sub: [sub] })));
 }, 3000);
 
-const name = textOf("abZ1-_", { minLength: 1, maxLength: 6 });
+const name = textOf("abZ1-_", { minLength: 1, maxLength: 6 }).filter((it) => it !== "-");
 const remote = fc.constantFrom(
   "HOST/PATH",
   "https://HOST/PATH",
@@ -72,7 +72,18 @@ property("every way to write a repository gives Cursor's form", [
 });
 
 Deno.test("a repository needs a host and a path", () => {
-  for (const typed of ["shop", "acme/shop", "https://github.com/", "github.com:443", "a.io/b c"]) {
-    assert.throws(() => normalizeRepository(typed), /not a repository/, typed);
+  for (
+    const typed of [
+      "shop",
+      "acme/shop",
+      "https://github.com/",
+      "github.com:443",
+      "a.io/b c",
+      "a.io/b,a.io/c",
+      "https://u:p/w@a.io/b",
+      "a.io/b/c/tree/main",
+    ]
+  ) {
+    assert.throws(() => normalizeRepository(typed), /not (a|one) repository/, typed);
   }
 });

@@ -37,7 +37,7 @@ export default command({
     if (!roleArn) throw usageError("--role-arn is required", "or set AWS_ROLE_ARN");
     const keys = await getAwsKeys(agentOf(env, flags), {
       roleArn,
-      endpoint: stsEndpoint(env, flags.region),
+      endpoint: stsEndpoint(env, { roleArn, region: flags.region }),
       aud: flags.aud ?? AWS_AUDIENCE,
       subClaim: flags["sub-claim"],
       sessionName: flags["session-name"] ??

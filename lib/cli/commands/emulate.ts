@@ -7,6 +7,8 @@ import { canonicalPath } from "../../system/paths.ts";
 import { reading, readNamedFile } from "../../system/read.ts";
 import { stopRequested } from "../../system/signals.ts";
 import { MIB, shellExports } from "../../system/text.ts";
+import { normalizeRepository } from "../../verify/repository.ts";
+import { splitAtDashes } from "../child_command.ts";
 import { command } from "../command.ts";
 import {
   count,
@@ -25,7 +27,7 @@ const MINTED_CLAIMS = ["iss", "aud", "iat", "nbf", "exp", "jti", "nonce"];
 const flags = {
   claim: repeatable(parsed("NAME=VALUE", "Set a claim", nameAndValue)),
   without: repeatable(text("NAME", "Leave a claim out, as team_id on a personal account")),
-  repo: repeatable(text("HOST/PATH", "A repository, the primary one first")),
+  repo: repeatable(parsed("URL", "A repository, the primary one first", normalizeRepository)),
   lifetime: duration("How long tokens live (default 5m)"),
   latency: duration("How long a mint takes (default 0)"),
   rate: count("Mints a minute (default 30)"),
@@ -51,7 +53,9 @@ export default command({
     "cursor-id emulate --fail 500,reset -- cursor-id issue --aud demo --verbose",
     "cursor-id emulate --claim team_id=7 -- cursor-id meta owner/team-id",
   ],
-  async run({ terminal }, flags, child) {
+  async run(context, flags, operands) {
+    const { terminal } = context;
+    const { child } = splitAtDashes(context, { operands });
     const stopped = child.length === 0 ? stopRequested() : undefined;
     const emulator = await startEmulator({
       claims: claimsOf(flags),
@@ -92,6 +96,8 @@ function claimsOf({ claim = [], without = [], repo }: FlagValues<typeof flags>):
     ...(repo ? [["repo_urls", repo]] : []),
     ...without.map((name) => [name, undefined]),
   ]);
+  const notNumeric = NUMERIC_CLAIMS.find((name) => Number.isNaN(claims[name]));
+  if (notNumeric) throw usageError(`${notNumeric} must be a number`);
   const minted = MINTED_CLAIMS.find((name) => name in claims);
   if (minted) throw usageError(`the emulator sets ${minted} itself, at each mint`);
   return claims;

@@ -7,6 +7,7 @@ import { type EnvChanges, runChild } from "../../system/child.ts";
 import { usageError } from "../../system/errors.ts";
 import { stopRequested } from "../../system/signals.ts";
 import { agentOf, deadlineOf, mintFlags } from "../agent_flags.ts";
+import { splitAtDashes } from "../child_command.ts";
 import { command } from "../command.ts";
 import { type FlagValues, parsed, text } from "../flags.ts";
 
@@ -40,7 +41,8 @@ export default command({
     "cursor-id exec --aws-role arn:aws:iam::123456789012:role/ci -- aws s3 ls",
     `cursor-id exec --aud api -- sh -c 'cursor-id inspect "$CURSOR_ID_TOKEN_FILE"'`,
   ],
-  async run(context, flags, child) {
+  async run(context, flags, operands) {
+    const { child } = splitAtDashes(context, { operands });
     const { env, terminal } = context;
     checkCombination(flags);
     const stopped = stopRequested();

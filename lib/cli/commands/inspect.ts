@@ -1,3 +1,4 @@
+import { formatTime } from "../../system/clock.ts";
 import { formatDuration, SECOND } from "../../system/duration.ts";
 import { attempt, CursorIdError, usageError } from "../../system/errors.ts";
 import type { JsonObject } from "../../system/json.ts";
@@ -61,6 +62,6 @@ function showTime(name: string, seconds: unknown): string | undefined {
   if (!ahead || typeof seconds !== "number") return undefined;
   const leftMs = (seconds - Math.floor(Date.now() / SECOND)) * SECOND;
   const span = leftMs === 0 ? "0s" : formatDuration(Math.abs(leftMs));
-  const date = attempt(() => new Date(seconds * SECOND).toISOString().replace(".000", ""));
+  const date = attempt(() => formatTime(seconds * SECOND));
   return date && `${date} (${leftMs > 0 ? `${ahead} in ${span}` : `${past} ${span} ago`})`;
 }

@@ -5,6 +5,7 @@ import { Deadline } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import { attempt, usageError } from "../../system/errors.ts";
 import { dirname } from "../../system/paths.ts";
+import { isFolder } from "../../system/read.ts";
 import { writeAtomic } from "../../system/write.ts";
 import { agentOf, deadlineOf, mintFlags } from "../agent_flags.ts";
 import { command } from "../command.ts";
@@ -58,8 +59,15 @@ export default command({
       if (!flags.output) throw usageError("--watch needs --output FILE");
       if (minTtlMs !== undefined) throw usageError("--watch renews at half-life; drop --min-ttl");
       const progress = flags.verbose ? deadline.report : undefined;
-      const onOutage = (error: unknown) => isGoogle || terminal.complain("warning", error);
-      return await watch(flags.output, { ...request, agent, render, progress, onOutage, terminal });
+      const onTrouble = (error: unknown) => isGoogle || terminal.complain("warning", error);
+      return await watch(flags.output, {
+        ...request,
+        agent,
+        render,
+        progress,
+        onTrouble,
+        terminal,
+      });
     }
     const content = render((await getToken(agent, { ...request, minTtlMs })).value);
     if (flags.output) writeAtomic(flags.output, content);
@@ -69,10 +77,10 @@ export default command({
 
 /** A rename would put a file in the place of a device or a link, such as /dev/stdout. */
 function checkOutput(path: string): void {
-  if (attempt(() => Deno.lstatSync(path).isFile) === false) {
+  if (path === "-" || attempt(() => Deno.lstatSync(path).isFile) === false) {
     throw usageError(`--output ${path} is not a regular file`, "name a file, or drop --output");
   }
-  if (!attempt(() => Deno.statSync(dirname(path)).isDirectory)) {
+  if (!isFolder(dirname(path))) {
     throw usageError(`--output ${path}: there is no folder ${dirname(path)}`, "create it first");
   }
 }
@@ -83,9 +91,7 @@ async function watch(
 ): Promise<void> {
   const { keepTokenFile } = await import("../../identity/token_file.ts");
   const { stopRequested } = await import("../../system/signals.ts");
-  const stopped = stopRequested();
-  // It must outlive the start script's shell, and Deno undoes what nohup arranges.
-  Deno.addSignalListener("SIGHUP", () => {});
+  const stopped = stopRequested({ outlivesTerminal: true });
   const stop = await Promise.race([keepTokenFile(path, options), stopped]);
   options.terminal.endWait();
   await stopped;

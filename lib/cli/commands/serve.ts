@@ -22,15 +22,16 @@ export default command({
   async run(context, flags) {
     const { terminal } = context;
     const verifier = await verifierOf(context, flags, { isLongRunning: true });
-    const handler = forwardAuth(verifier, (line) => terminal.diagnose("note", `refused ${line}`));
+    const log = terminal.backgroundLog();
+    const handler = forwardAuth(verifier, (line) => log.add(`refused ${line}`));
     const address = flags.listen ?? DEFAULT_ADDRESS;
     const host = address.hostname.includes(":") ? `[${address.hostname}]` : address.hostname;
-    const stopped = stopRequested();
+    const stopped = stopRequested({ outlivesTerminal: true });
     let server: Deno.HttpServer;
     try {
       server = Deno.serve({
         ...address,
-        onListen: ({ port }) => terminal.diagnose("note", `listening on http://${host}:${port}`),
+        onListen: ({ port }) => log.add(`listening on http://${host}:${port}`),
       }, handler);
     } catch (error) {
       const message = `cannot listen on ${host}:${address.port}: ${reasonOf(error)}`;
@@ -38,6 +39,7 @@ export default command({
     }
     await stopped;
     await within(DRAIN_LIMIT_MS, server.shutdown());
+    await within(SECOND, log.flushed());
   },
 });
 

@@ -21,8 +21,8 @@ const DETAILS =
   "Needs an owner, as verify does.";
 
 const name = parsed("NAME", `What to call it (default ${DEFAULT_NAME})`, (typed) => {
-  if (/^\w[\w.-]*$/.test(typed)) return typed;
-  throw usageError("use only letters, digits, dots, dashes and underscores");
+  if (/^[A-Za-z0-9][\w-]{2,63}$/.test(typed)) return typed;
+  throw usageError("use 3 to 64 letters, digits, dashes and underscores");
 });
 
 const aws = command({
@@ -48,10 +48,11 @@ const gcp = command({
   details: DETAILS,
   flags: {
     provider: parsed("NAME", "The provider's full name", parseGoogleProvider),
+    project: text("ID", "The project's id, for the gcloud commands"),
     ...ruleFlags,
   },
   examples: ["cursor-id trust gcp --team 123 --repo github.com/acme/shop"],
-  run: (context, flags) => print(context, gcpTrust(requestOf(context, flags), flags.provider)),
+  run: (context, flags) => print(context, gcpTrust(requestOf(context, flags), flags)),
 });
 
 const azure = command({
@@ -110,6 +111,9 @@ function parseAccount(typed: string): string {
 function requestOf({ env }: Context, flags: FlagValues<typeof ruleFlags>): TrustRequest {
   const rule = normalizeRule(ruleOf(flags));
   if (!settlesOwner(rule)) throw ownerRequired("the rule");
+  if (rule.sub?.some((pattern) => !/[:*]/.test(pattern))) {
+    throw usageError("a subject has a kind before its id", "write it like user:42");
+  }
   const issuer = flags.issuer?.trim() ?? defaultIssuer(env);
   secureUrl(issuer, "the issuer");
   for (const aud of flags.aud ?? []) checkTokenRequest({ aud });

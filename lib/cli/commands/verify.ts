@@ -1,5 +1,5 @@
-import { usageError } from "../../system/errors.ts";
-import { reading } from "../../system/read.ts";
+import { CursorIdError, usageError } from "../../system/errors.ts";
+import { isFolder, reading } from "../../system/read.ts";
 import type { Verifier } from "../../verify/verifier.ts";
 import { command, type Outcome } from "../command.ts";
 import { toggle } from "../flags.ts";
@@ -46,16 +46,21 @@ async function verifyBatch(
   { verifier, terminal }: { verifier: Verifier; terminal: Terminal },
 ): Promise<Outcome> {
   const path = inputPath(operand);
-  if (!path) throw usageError("--batch reads standard input, or a file that exists");
+  if (!path || isFolder(path)) {
+    throw usageError("--batch reads standard input, or a file that exists");
+  }
   const input = path === "/dev/stdin" ? Deno.stdin : reading(path, () => Deno.openSync(path));
   const { verifyLines } = await import("../../verify/batch.ts");
-  let isAllAccepted = true;
+  let [lines, accepted] = [0, 0];
   await verifyLines(input, {
     verifier,
     emit(verdicts) {
       terminal.lines(verdicts.map((verdict) => JSON.stringify(verdict)));
-      isAllAccepted &&= verdicts.every(({ ok }) => ok);
+      lines += verdicts.length;
+      accepted += verdicts.filter(({ ok }) => ok).length;
     },
   });
-  return isAllAccepted ? undefined : "no";
+  // Exit 0 would mean "accepted", say after the command that makes the tokens has failed.
+  if (lines === 0) throw new CursorIdError("failed", "the input holds no token");
+  return accepted === lines ? undefined : "no";
 }

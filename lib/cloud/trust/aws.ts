@@ -21,7 +21,7 @@ export function awsTrust(
   { account, partition = "aws", name }: AwsTrustOptions,
 ): Trust {
   const { issuer, aud = [AWS_AUDIENCE] } = request;
-  const provider = issuer.replace(/^https?:\/\//, "");
+  const provider = issuer.replace(/^https?:\/\/|\/$/g, "");
   const subjects = subjectsOf("AWS", request.rule);
   const condition: Record<string, Record<string, unknown>> = {
     StringEquals: { [`${provider}:aud`]: oneOrList(aud.map((text) => escape(text, /\$/g))) },

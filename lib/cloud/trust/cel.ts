@@ -6,10 +6,10 @@ export interface CelCondition {
   message: string;
 }
 
-/** A rule as CEL conditions that must all hold. `claims` is the variable that holds the token. */
+/** A rule as CEL conditions that must all hold. `claims` and `repos` are how to refer to them. */
 export function celConditions(
   { team, sub, repo, exactRepos }: Rule,
-  claims: string,
+  { claims, repos = `${claims}.repo_urls` }: { claims: string; repos?: string },
 ): CelCondition[] {
   const conditions: CelCondition[] = [];
   if (team) {
@@ -23,8 +23,6 @@ export function celConditions(
     });
   }
   if (repo) {
-    // Without `dyn`, kube-apiserver refuses to start.
-    const repos = `dyn(${claims}.repo_urls)`;
     const terms = [
       `has(${claims}.repo_urls)`,
       `size(${repos}) > 0`,

@@ -8,7 +8,6 @@ const MAX_CONDITION_LENGTH = 4096;
 const UNNAMED: GoogleProvider = {
   audience:
     "//iam.googleapis.com/projects/PROJECT_NUMBER/locations/global/workloadIdentityPools/cursor/providers/cursor",
-  project: "PROJECT_NUMBER",
   pool: "cursor",
   id: "cursor",
 };
@@ -16,16 +15,18 @@ const UNNAMED: GoogleProvider = {
 /** A workload identity pool's provider, as the REST API takes it. */
 export function gcpTrust(
   { issuer, aud, rule }: TrustRequest,
-  provider: GoogleProvider = UNNAMED,
+  // gcloud wants the project's id, while the provider's name holds its number.
+  { provider = UNNAMED, project = "PROJECT_ID" }: { provider?: GoogleProvider; project?: string },
 ): Trust {
-  const condition = celConditions(rule, "assertion").map(({ expression }) => expression).join(
-    " && ",
-  );
+  const condition = celConditions(rule, { claims: "assertion" }).map(({ expression }) => expression)
+    .join(
+      " && ",
+    );
   if (condition.length > MAX_CONDITION_LENGTH) {
     const what = `Google limits a condition to ${MAX_CONDITION_LENGTH} characters`;
     throw cannotExpress(what, "use a wildcard, or several providers");
   }
-  const { audience, project, pool, id } = provider;
+  const { audience, pool, id } = provider;
   const pools = ["gcloud", "iam", "workload-identity-pools"];
   const place = ["--project", project, "--location", "global"];
   const subClaim = subClaimFlag(rule.sub);

@@ -31,7 +31,11 @@ export function kubernetesTrust(
           audienceMatchPolicy: "MatchAny",
           certificateAuthority: certificates,
         },
-        claimValidationRules: celConditions(rule, "claims"),
+        // Without `dyn`, kube-apiserver refuses to start.
+        claimValidationRules: celConditions(rule, {
+          claims: "claims",
+          repos: "dyn(claims.repo_urls)",
+        }),
         claimMappings: {
           username: { claim: "sub", prefix: "cursor:" },
           groups: { expression: JSON.stringify(GROUP) },
@@ -51,6 +55,9 @@ export function kubernetesTrust(
         GROUP,
       ),
     ],
+    notes: url.startsWith("https:")
+      ? []
+      : ["kube-apiserver needs an HTTPS issuer; see emulate --tls-cert."],
     client: [shellCommand(
       ...["kubectl", "config", "set-credentials", name, "--exec-command", "cursor-id"],
       ...[

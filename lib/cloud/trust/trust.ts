@@ -31,7 +31,7 @@ export function requiredAudiences({ aud }: TrustRequest): [string, ...string[]] 
 
 /** The flag that makes an agent's `sub` fit these patterns. */
 export function subClaimFlag(subjects: string[] = []): string[] {
-  const claim = /^(\w+_id):/.exec(subjects[0] ?? "")?.[1];
+  const claim = /^((?:team|organization|environment)_id):/.exec(subjects[0] ?? "")?.[1];
   return claim ? ["--sub-claim", claim] : [];
 }
 

@@ -17,6 +17,7 @@ import {
   printPreparation,
   printWarnings,
 } from "../../bridge_reports.ts";
+import { splitAtDashes } from "../../child_command.ts";
 import { command } from "../../command.ts";
 import { toggle } from "../../flags.ts";
 
@@ -31,16 +32,12 @@ export default command({
   operands: { usage: "[DIR] -- COMMAND...", min: 1 },
   examples: ["cursor-id bridge run -- agent"],
   async run(context, flags, operands) {
-    const { terminal, args } = context;
-    const child = args.includes("--") ? args.slice(args.indexOf("--") + 1) : [];
-    const dirs = operands.slice(0, operands.length - child.length);
-    if (child.length === 0 || dirs.length > 1) {
-      throw usageError("the command goes after --", "for example: cursor-id bridge run -- agent");
-    }
+    const { terminal } = context;
+    const { own: [typedDir], child } = splitAtDashes(context, { operands, before: 1 });
     if (flags.json && !flags["dry-run"]) throw usageError("--json goes with --dry-run");
     const bridge = bridgeOf(context, flags);
     const profile = findProfile(bridge.config, flags.profile ?? DEFAULT_PROFILE);
-    const dir = existingDir(dirs[0]);
+    const dir = existingDir(typedDir);
     const prepared = await prepareLaunch(bridge, { ...rootsOf(flags), dir, profile });
     if (flags["dry-run"]) return printPreparation(terminal, prepared, flags);
     if (prepared.action === "link") printNews(terminal, prepared.report);

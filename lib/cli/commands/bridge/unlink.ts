@@ -1,5 +1,6 @@
+import { isFolder } from "../../../system/read.ts";
 import { unlink } from "../../../bridge/unlink.ts";
-import { findWorkspace, isFolder, type Workspace, workspaceAt } from "../../../bridge/workspace.ts";
+import { findWorkspace, type Workspace, workspaceAt } from "../../../bridge/workspace.ts";
 import { usageError } from "../../../system/errors.ts";
 import { canonicalPath } from "../../../system/paths.ts";
 import { changeFlags, homeAccessOf, optionalDir } from "../../bridge_flags.ts";
