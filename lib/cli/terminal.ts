@@ -49,7 +49,11 @@ export class Terminal {
     } catch (error) {
       const code = error instanceof Deno.errors.BrokenPipe ? "broken_pipe" : "cannot_write";
       const message = `cannot write to standard output: ${reasonOf(error)}`;
-      throw new CursorIdError("failed", message, { code });
+      // Deno does not say how much it wrote before a non-blocking pipe filled, so no retry is safe.
+      const hint = (error as Error).name === "WouldBlock"
+        ? "it is non-blocking; write to a file"
+        : undefined;
+      throw new CursorIdError("failed", message, { code, hint });
     }
   }
 

@@ -10,15 +10,7 @@ export function isTemporaryName(name: string): boolean {
 
 export function writeAll(writer: { writeSync(bytes: Uint8Array): number }, text: string): void {
   let bytes = new TextEncoder().encode(text);
-  while (bytes.length > 0) {
-    try {
-      bytes = bytes.subarray(writer.writeSync(bytes));
-    } catch (error) {
-      if ((error as Error).name !== "WouldBlock") throw error;
-      // Another process that shares this pipe has made it non-blocking, and it is full.
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
-    }
-  }
+  while (bytes.length > 0) bytes = bytes.subarray(writer.writeSync(bytes));
 }
 
 export interface ByteSink {
