@@ -23,7 +23,9 @@ export function keepDebuggerClosed(): void {
 }
 
 async function closeDebugger(): Promise<void> {
-  const inspector = await import("node:inspector");
+  // A runtime without the module has no such debugger either.
+  const inspector = await import("node:inspector").catch(() => undefined);
+  if (!inspector) return;
   // It opens just after this listener has run.
   for (const end = performance.now() + DEBUGGER_WATCH_MS; performance.now() < end;) {
     attempt(() => inspector.url() && inspector.close());
