@@ -1,4 +1,11 @@
-import { compactVerify, decodeProtectedHeader, errors, importJWK, type JWK } from "jose";
+import {
+  compactVerify,
+  decodeProtectedHeader,
+  errors,
+  importJWK,
+  type JWK,
+  type ProtectedHeaderParameters,
+} from "jose";
 import { attempt, CursorIdError } from "../system/errors.ts";
 import { type JsonObject, parseJsonObject } from "../system/json.ts";
 import { looksLikeJwt, MAX_TOKEN_BYTES } from "../system/jwt.ts";
@@ -26,13 +33,24 @@ const NOT_A_JWT = reject(
 
 const imported = new WeakMap<JWK, ReturnType<typeof importJWK>>();
 
+let lastHeader: { encoded: string; decoded?: ProtectedHeaderParameters } | undefined;
+
+/** An issuer's tokens all have the same header, and decoding it shows in a batch's rate. */
+function headerOf(token: string): ProtectedHeaderParameters | undefined {
+  const encoded = token.slice(0, token.indexOf("."));
+  if (encoded !== lastHeader?.encoded) {
+    lastHeader = { encoded, decoded: attempt(() => decodeProtectedHeader(token)) };
+  }
+  return lastHeader.decoded;
+}
+
 /** Checks who signed a token. Until that has passed, nothing in it is quoted or believed. */
 export async function checkSignature(token: string, keys: KeyStore): Promise<Signed | Rejection> {
   if (token.length > MAX_TOKEN_BYTES) return TOO_LARGE;
   if (token === "") {
     return reject("malformed", "the input is empty", "did the command before fail?");
   }
-  const header = looksLikeJwt(token) ? attempt(() => decodeProtectedHeader(token)) : undefined;
+  const header = looksLikeJwt(token) ? headerOf(token) : undefined;
   if (!header) return NOT_A_JWT;
   if (header.alg !== "RS256") return reject("algorithm_not_allowed", "the algorithm is not RS256");
 
