@@ -21,7 +21,9 @@ export function inspectDestination(home: CursorHome, slug: string): Destination 
   }
 }
 
-/** Whether a link's own target is the master's path, however it is spelled and whatever is there. */
+/**
+ * Whether a link's own target is the master's path, however it is spelled and whatever is there.
+ */
 export function leadsToMaster(home: CursorHome, link: string): boolean {
   const target = resolveFrom(dirname(link), Deno.readLinkSync(link));
   return target === home.master || (basename(target) === basename(home.master) &&
@@ -39,7 +41,9 @@ export function createLink(home: CursorHome, slug: string): void {
   }
 }
 
-/** Puts the link in the place of what is there, in one step, if `onlyIf` agrees at the last moment. */
+/**
+ * Puts the link in the place of what is there, in one step, if `onlyIf` agrees at the last moment.
+ */
 export function replaceWithLink(home: CursorHome, slug: string, onlyIf: () => boolean): void {
   const path = authFilePath(home, slug);
   if (publish(path, (temporary) => Deno.symlinkSync(home.master, temporary), { onlyIf })) return;

@@ -56,7 +56,9 @@ export class Endpoints {
     return first?.url && rest.every(({ url }) => url === first.url) ? first : undefined;
   }
 
-  /** The shared sign-ins that could go astray in this workspace, less those the user has allowed. */
+  /**
+   * The shared sign-ins that could go astray in this workspace, less those the user has allowed.
+   */
   mismatches(workspace: string, ledger: Ledger): Mismatch[] {
     const own = this.ownConfig(workspace);
     const found: Mismatch[] = [];
@@ -69,7 +71,8 @@ export class Endpoints {
       const here = this.find(workspace, server);
       const made = holding.endpoint;
       if (!here) continue;
-      // With either URL unknown, only the user's own global declaration gets the benefit of the doubt.
+      // With either URL unknown, only the user's own global declaration gets the benefit of the
+      // doubt.
       const isSafe = here.url && made
         ? here.url === made.url
         : here.file === this.#globalFile && (!made || made.file === here.file);

@@ -77,7 +77,9 @@ export class ServerMerge {
     this.changes.push({ kind: "signed-out", message });
   }
 
-  /** Makes a project's entry the ledger's own. Returns false if that would drop or switch a sign-in. */
+  /**
+   * Makes a project's entry the ledger's own. Returns false if that would drop or switch a sign-in.
+   */
   adopt(offer: Offer, { mayEndSignOut }: { mayEndSignOut: boolean }): boolean {
     const { entry } = offer;
     if (this.history.isLive(entry) && !this.signIn) {

@@ -40,7 +40,9 @@ export class ServerHistory {
     return this.#superseded.has(tokens);
   }
 
-  /** The entry is kept for a while: what looks like its refresh may be a rollback never seen before. */
+  /**
+   * The entry is kept for a while: what looks like its refresh may be a rollback never seen before.
+   */
   supersede(entry: SignIn): void {
     this.#superseded.add(entry.tokens);
     this.displace(entry);
@@ -55,7 +57,9 @@ export class ServerHistory {
     ];
   }
 
-  /** Notes that these are now their account's latest tokens, so any that were set aside are spent. */
+  /**
+   * Notes that these are now their account's latest tokens, so any that were set aside are spent.
+   */
   advance(entry: SignIn): void {
     const previous = this.displacedOf(entry.account);
     if (previous && previous.tokens !== entry.tokens) this.supersede(previous);

@@ -7,7 +7,9 @@ import { authFilePath, type CursorHome, projectDir } from "./home.ts";
 import { removeLeftovers } from "./leftovers.ts";
 import type { WriteBack } from "./merge.ts";
 
-/** Gives a source the refresh of a spent token. Returns false if the file has moved on meanwhile. */
+/**
+ * Gives a source the refresh of a spent token. Returns false if the file has moved on meanwhile.
+ */
 export function writeBack(
   home: CursorHome,
   { slug, server, spentTokens, replacement }: WriteBack,

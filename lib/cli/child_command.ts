@@ -1,7 +1,9 @@
 import { usageError } from "../system/errors.ts";
 import type { Context } from "./command.ts";
 
-/** The command to run, and up to `before` operands of our own. Without `--` we would take its flags. */
+/**
+ * The command to run, and up to `before` operands of our own. Without `--` we would take its flags.
+ */
 export function splitAtDashes(
   { args }: Context,
   { operands, before = 0 }: { operands: string[]; before?: number },

@@ -23,8 +23,8 @@ export interface SessionOptions {
 }
 
 /**
- * Credentials that stay fresh for one command, in a private folder. Each method sets one kind up and
- * returns the variables that lead the command to it.
+ * Credentials that stay fresh for one command, in a private folder. Each method sets one kind up
+ * and returns the variables that lead the command to it.
  */
 export class CredentialSession {
   #agent: Agent;

@@ -13,7 +13,9 @@ export interface Exchange<T> extends TokenRequest {
   present(token: Expiring<Token>, limitMs: number): Promise<T>;
 }
 
-/** Trades a current token for a cloud's credential, with a new token if the cloud refuses that one. */
+/**
+ * Trades a current token for a cloud's credential, with a new token if the cloud refuses that one.
+ */
 export function exchange<T>(agent: Agent, { present, ...request }: Exchange<T>): Promise<T> {
   const { deadline } = request;
   let token: Expiring<Token> | undefined;

@@ -18,7 +18,9 @@ export interface ManagedIdentityOptions {
   onTrouble(error: unknown): void;
 }
 
-/** Serves access tokens on loopback, to whoever has the returned header. It ends with the process. */
+/**
+ * Serves access tokens on loopback, to whoever has the returned header. It ends with the process.
+ */
 export async function serveManagedIdentity(
   agent: Agent,
   { endpoint, clientId, subClaim, onTrouble }: ManagedIdentityOptions,

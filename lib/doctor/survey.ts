@@ -11,7 +11,9 @@ import { type Finding, finding } from "./finding.ts";
 import { editCommand, moveAwayCommand } from "./fixes.ts";
 import { checkFailed } from "./run_check.ts";
 
-/** Failures that stop a sync, and that the checks of the master and the ledger report themselves. */
+/**
+ * Failures that stop a sync, and that the checks of the master and the ledger report themselves.
+ */
 const REPORTED_ELSEWHERE = ["master_not_regular", "master_unreadable", "ledger_too_new"];
 
 /** One look at the Cursor home through the bridge's own code, which all its checks share. */

@@ -52,7 +52,9 @@ export function refusal(status: number, code = CODE_OF_STATUS[status], retryAfte
   return reply;
 }
 
-/** Cursor's socket API, as documented. It shares no rule with the client, so each checks the other. */
+/**
+ * Cursor's socket API, as documented. It shares no rule with the client, so each checks the other.
+ */
 export function socketApi(issuer: Issuer, options: ApiOptions & { claims: JsonObject }): SocketApi {
   const { claims, mintsPerMinute = 30, burst = 10, latencyMs, lifetimeMs = 5 * MINUTE } = options;
   const failures = [...options.failures ?? []];

@@ -9,6 +9,8 @@ const WRONG_SOCKET = "check that this is Cursor's socket, and that cursor-id is 
 const SUB_CLAIM =
   "this agent may have no value for --sub-claim (a personal account has no team_id), or Cursor " +
   "does not offer that claim; cursor-id doctor shows what the agent has";
+const AUDIENCE = "check --aud and --nonce; an Agent SDK deployment must list its audiences in " +
+  "hosting.oidc.audiences";
 
 const HINTS: Record<string, string> = {
   invalid_json: WRONG_SOCKET,
@@ -48,9 +50,7 @@ function meaningOf(status: number, subClaim?: string): [ErrorKind, string] {
   if (status === 400) {
     return [
       "usage",
-      subClaim
-        ? SUB_CLAIM
-        : "check --aud and --nonce; an Agent SDK deployment must list its audiences in hosting.oidc.audiences",
+      subClaim ? SUB_CLAIM : AUDIENCE,
     ];
   }
   return [status === 413 ? "usage" : "unreachable", WRONG_SOCKET];

@@ -12,7 +12,9 @@ export function nestedTooDeeply(limit: number): Error {
   return usageError(`is nested more than ${limit} levels deep`);
 }
 
-/** Parses a JSON object. V8's own message quotes the input, which may be secret, so it is hidden. */
+/**
+ * Parses a JSON object. V8's own message quotes the input, which may be secret, so it is hidden.
+ */
 export function parseJsonObject(text: string, maxNesting = MAX_NESTING): JsonObject {
   let value: unknown;
   try {

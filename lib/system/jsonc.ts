@@ -15,7 +15,9 @@ import * as v from "valibot";
 import { usageError } from "./errors.ts";
 import { isObject, MAX_NESTING, nestedTooDeeply } from "./json.ts";
 
-/** Parses JSON with comments and trailing commas. A file with neither a value nor errors is `{}`. */
+/**
+ * Parses JSON with comments and trailing commas. A file with neither a value nor errors is `{}`.
+ */
 export function parseJsonc(text: string): unknown {
   const tree = parseSyntax(text);
   return tree ? getNodeValue(tree) : {};

@@ -26,7 +26,9 @@ export interface KeyStoreOptions {
   progress?: Progress;
 }
 
-/** An issuer's keys: kept for 10 minutes, fetched again for an unknown `kid`, kept through outages. */
+/**
+ * An issuer's keys: kept for 10 minutes, fetched again for an unknown `kid`, kept through outages.
+ */
 export class KeyStore {
   #source: KeySource;
   #options: KeyStoreOptions;

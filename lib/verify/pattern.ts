@@ -1,4 +1,6 @@
-/** Whether `text` fits a pattern in which `*` is any run of characters and nothing else is special. */
+/**
+ * Whether `text` fits a pattern in which `*` is any run of characters and nothing else is special.
+ */
 export function matches(pattern: string, text: string): boolean {
   if (!pattern.includes("*")) return pattern === text;
   // Not a regular expression: taking each piece at its first chance needs no backtracking.

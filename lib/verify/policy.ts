@@ -14,7 +14,9 @@ import type { Failure } from "./verdict.ts";
 
 const CURSOR_ISSUER = "https://api.cursor.com";
 export const DEFAULT_LEEWAY_MS = 30 * SECOND;
-/** Used `jti`s are forgotten this long after their token expires, whichever process recorded them. */
+/**
+ * Used `jti`s are forgotten this long after their token expires, whichever process recorded them.
+ */
 export const MAX_ONCE_LEEWAY_MS = 5 * MINUTE;
 
 const OTHER_ISSUERS = new Map([

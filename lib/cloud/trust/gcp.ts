@@ -63,7 +63,9 @@ export function gcpTrust(
   };
 }
 
-/** gcloud splits a list at commas unless another separator is declared; an audience has no space. */
+/**
+ * gcloud splits a list at commas unless another separator is declared; an audience has no space.
+ */
 function commaList(values: string[]): string {
   return values.some((value) => /^\^|,/.test(value)) ? `^ ^${values.join(" ")}` : values.join(",");
 }

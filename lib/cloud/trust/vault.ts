@@ -72,7 +72,9 @@ export function vaultTrust(
   };
 }
 
-/** Binding `repo_urls` itself would confine nothing: Vault is content if any one element matches. */
+/**
+ * Binding `repo_urls` itself would confine nothing: Vault is content if any one element matches.
+ */
 function boundRepositories(repos: string[]): object {
   const positions = repos.map((_, index) => [`/repo_urls/${index}`, oneOrList(repos)]);
   return { repo_count: repos.length, ...Object.fromEntries(positions) };
