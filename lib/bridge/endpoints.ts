@@ -1,9 +1,9 @@
 // Cursor finds the token endpoint from a server's URL, so a project that declares a shared name at
 // another URL would be handed the refresh token.
-import type { Env } from "../system/env.ts";
+import { withOverrides } from "../system/env.ts";
+import type { Bridge } from "./bridge.ts";
 import { isSignIn } from "./entry.ts";
-import type { CursorHome } from "./home.ts";
-import type { Consent, Endpoint, Ledger } from "./ledger.ts";
+import type { Consent, Endpoint, Launch, Ledger } from "./ledger.ts";
 import { type McpConfig, readMcpConfig } from "./mcp_config.ts";
 
 /** A reason why a workspace must not have the link. */
@@ -16,23 +16,17 @@ export interface Mismatch {
   consent?: Consent;
 }
 
-/** A workspace in which Cursor runs with other variables than ours, and so may see other URLs. */
-export interface Launch {
-  workspace: string;
-  env: Env;
-}
-
 /** Where each workspace says its servers are. Each file is read once. */
 export class Endpoints {
-  #env: Env;
-  #launch?: Launch;
+  #bridge: Bridge;
+  #profiles: Map<string, string>;
   #globalFile: string;
   #configs = new Map<string, McpConfig>();
 
-  constructor(home: CursorHome, env: Env, launch?: Launch) {
-    this.#env = env;
-    this.#launch = launch;
-    this.#globalFile = home.globalServers;
+  constructor(bridge: Bridge, launches: Launch[]) {
+    this.#bridge = bridge;
+    this.#profiles = new Map(launches.map(({ workspace, profile }) => [workspace, profile]));
+    this.#globalFile = bridge.home.globalServers;
   }
 
   get global(): McpConfig {
@@ -80,7 +74,7 @@ export class Endpoints {
         workspace,
         server,
         signInUrl: made?.url ?? null,
-        workspaceUrl: here.url ?? here.shown,
+        workspaceUrl: here.url ?? here.unresolved ?? "",
       };
       if (isSafe || ledger.consents.some((given) => isSameConsent(given, consent))) continue;
       const origin = made
@@ -93,11 +87,14 @@ export class Endpoints {
     return found;
   }
 
-  #read(file: string, workspace?: string): McpConfig {
-    const launch = workspace === this.#launch?.workspace ? this.#launch : undefined;
-    const key = `${!!launch} ${file}`;
+  /** URLs can hold variables, which Cursor expands as the workspace's profile has set them. */
+  #read(file: string, workspace = ""): McpConfig {
+    const { env, config } = this.#bridge;
+    const profile = this.#profiles.get(workspace) ?? "";
+    const key = JSON.stringify([file, profile]);
     if (!this.#configs.has(key)) {
-      this.#configs.set(key, readMcpConfig(file, launch?.env ?? this.#env));
+      const variables = config.profiles[profile]?.env ?? {};
+      this.#configs.set(key, readMcpConfig(file, withOverrides(env, variables)));
     }
     return this.#configs.get(key)!;
   }

@@ -2,10 +2,11 @@ import { type Env, withOverrides } from "../system/env.ts";
 import { attempt } from "../system/errors.ts";
 import { canonicalPath } from "../system/paths.ts";
 import type { Bridge } from "./bridge.ts";
-import type { Profile } from "./config.ts";
+import { DEFAULT_PROFILE, findProfile, type Profile } from "./config.ts";
 import { removeLink } from "./destination.ts";
-import { Endpoints, type Launch } from "./endpoints.ts";
+import { Endpoints } from "./endpoints.ts";
 import { findCursorHome, userHome } from "./home.ts";
+import type { Launch } from "./ledger.ts";
 import { readLedger } from "./ledger_file.ts";
 import { link, type LinkReport } from "./link.ts";
 import type { LinkOptions } from "./link_plan.ts";
@@ -31,11 +32,15 @@ function ineligibility(profile: Profile, env: Env): string | undefined {
   }
 }
 
-/** Readies a folder for a launch. Throws only if a link that must go is still there. */
+/** Readies a folder for a launch. Throws for an unknown profile, or if a link that must go is still there. */
 export async function prepareLaunch(
   bridge: Bridge,
-  { dir, profile, ...options }: LinkOptions & { dir: string; profile: Profile },
+  { dir, profile: name = DEFAULT_PROFILE, ...options }: LinkOptions & {
+    dir: string;
+    profile?: string;
+  },
 ): Promise<Preparation> {
+  const profile = findProfile(bridge.config, name);
   const reason = ineligibility(profile, bridge.env);
   if (reason) return { action: "skip", reason };
   if (!profile.cursor_mcp_auth_enabled) {
@@ -46,7 +51,7 @@ export async function prepareLaunch(
   let launch: Launch | undefined;
   try {
     const workspace = findWorkspace(dir);
-    launch = { workspace: workspace.path, env: withOverrides(bridge.env, profile.env) };
+    launch = { workspace: workspace.path, profile: name };
     const report = await link(bridge, workspace, { ...options, adopt: profile.adopt, launch });
     return { action: "link", launch, report };
   } catch (error) {
@@ -56,9 +61,10 @@ export async function prepareLaunch(
 }
 
 /** The launch goes ahead without a sync, so a link that is already there must still be checked. */
-function removeIfAstray({ home, env }: Bridge, launch: Launch): void {
+function removeIfAstray(bridge: Bridge, launch: Launch): void {
+  const { home } = bridge;
   const { ledger } = readLedger(home);
   const mismatches = ledger &&
-    new Endpoints(home, env, launch).mismatches(launch.workspace, ledger);
+    new Endpoints(bridge, [launch]).mismatches(launch.workspace, ledger);
   if (mismatches?.length) removeLink(home, slugOf(launch.workspace));
 }

@@ -4,6 +4,8 @@ import type { Entry, SignIn } from "./entry.ts";
 export interface Endpoint {
   /** Origin and path. Absent if the declaration cannot be resolved. */
   url?: string;
+  /** A fingerprint of a declaration that cannot be resolved. */
+  unresolved?: string;
   /** The same without anything that may be secret. */
   shown: string;
   /** The `mcp.json` that says so. */
@@ -48,6 +50,12 @@ export interface Consent {
   workspaceUrl: string;
 }
 
+/** The profile that a workspace was last launched with. */
+export interface Launch {
+  workspace: string;
+  profile: string;
+}
+
 /** The bridge's memory. Cursor drops anything that it does not know from the master. */
 export interface Ledger {
   servers: Map<string, ServerRecord>;
@@ -56,6 +64,7 @@ export interface Ledger {
   workspaces: string[];
   /** Unlinked since a write that no sync has seen, which one of them may have made. */
   departed: string[];
+  launches: Launch[];
   excludedRoots: string[];
   consents: Consent[];
 }
@@ -66,6 +75,7 @@ export function emptyLedger(): Ledger {
     published: new Map(),
     workspaces: [],
     departed: [],
+    launches: [],
     excludedRoots: [],
     consents: [],
   };

@@ -42,6 +42,7 @@ const schema = v.object({
   published: v.array(v.tuple([v.string(), v.string()])),
   workspaces: texts,
   departed: texts,
+  launches: v.array(v.object({ workspace: v.string(), profile: v.string() })),
   excludedRoots: texts,
   consents: v.array(v.object({
     workspace: v.string(),
@@ -69,10 +70,13 @@ export function readLedger({ ledger: path }: CursorHome): StoredLedger {
     const { success, output } = v.safeParse(schema, stored, { abortEarly: true });
     // The schema's own complaints would quote values.
     if (!success) throw usageError("does not have the ledger's form");
-    const { workspaces, departed, excludedRoots, consents } = output;
+    const { workspaces, departed, launches, excludedRoots, consents } = output;
     const servers = new Map(output.servers.map(({ name, ...record }) => [name, record]));
     const published = new Map(output.published);
-    return { text, ledger: { servers, published, workspaces, departed, excludedRoots, consents } };
+    return {
+      text,
+      ledger: { servers, published, workspaces, departed, launches, excludedRoots, consents },
+    };
   } catch (error) {
     if (typeof version !== "number" || version <= VERSION) return { problem: complaintOf(error) };
     throw new CursorIdError("failed", `${path} is from a later cursor-id (format ${version})`, {
@@ -104,6 +108,7 @@ export function writeLedger(home: CursorHome, ledger: Ledger, previous?: string)
     published: [...ledger.published],
     workspaces: ledger.workspaces,
     departed: ledger.departed,
+    launches: ledger.launches,
     excludedRoots: ledger.excludedRoots,
     consents: ledger.consents,
   });

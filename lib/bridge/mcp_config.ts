@@ -1,5 +1,6 @@
 import type { Env } from "../system/env.ts";
 import { attempt, usageError } from "../system/errors.ts";
+import { fingerprint } from "../system/fingerprint.ts";
 import { isObject } from "../system/json.ts";
 import { parseJsonc } from "../system/jsonc.ts";
 import { complaintOf, readFoundFile } from "../system/read.ts";
@@ -45,7 +46,11 @@ function resolve(declared: unknown, env: Env): Omit<Endpoint, "file"> {
   const parsed = address.includes("${") ? undefined : attempt(() => new URL(address));
   if (!parsed || parsed.origin === "null") {
     const unset = /\$\{(?:env:)?(\w+)/.exec(address)?.[1];
-    return { shown: unset ? `a URL that needs $${unset}` : "an invalid URL" };
+    const host = /^https?:\/\/[\w.-]+(?=\/)/.exec(address)?.[0];
+    const shown = unset
+      ? `a URL${host ? ` at ${host}` : ""} that needs $${unset}`
+      : "an invalid URL";
+    return { unresolved: fingerprint(declared), shown };
   }
   // Some providers put a key in the path, and a variable may hold one.
   const { origin, pathname } = parsed;

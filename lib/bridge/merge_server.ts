@@ -48,7 +48,9 @@ export class ServerMerge {
     const { offers, bystander, linkWrite, signedOutThroughLink } = this.#inputs;
     const live = (linkWrite ? [linkWrite, ...offers] : offers)
       .filter((offer): offer is Offer<SignIn> => this.history.isLive(offer.entry));
-    const newSignIn = latest(live.filter(({ entry }) => !this.history.hasSeen(entry.account)));
+    const isNews = ({ entry }: Offer<SignIn>) =>
+      !this.history.hasSeen(entry.account) && !this.history.hasSeen(entry.tokens);
+    const newSignIn = latest(live.filter(isNews));
 
     this.#takeRefresh(live);
     if (signedOutThroughLink) this.signOut("signed out through a link");
@@ -63,10 +65,10 @@ export class ServerMerge {
     const isOlder = bystander && newSignIn && bystander.modifiedAt <= newSignIn.modifiedAt;
     if (isOlder && isSignIn(bystander.entry)) this.history.see(bystander.entry.account);
     for (const { entry } of live) {
+      if (this.history.isSpent(entry) || this.history.hasSeen(entry.tokens)) continue;
       this.history.see(entry.account);
       const chosen = this.#latestOf(entry.account);
-      const isPassedOver = chosen && chosen.tokens !== entry.tokens && this.history.isLive(entry);
-      if (isPassedOver) this.history.see(entry.tokens);
+      if (chosen && chosen.tokens !== entry.tokens) this.history.see(entry.tokens);
     }
   }
 
@@ -246,19 +248,27 @@ export class ServerMerge {
 
   /** An account that was shared before may be again, so its refreshes still count. */
   #followOtherAccounts(live: Offer<SignIn>[]): void {
-    const followed = new Set([this.signIn?.account]);
     for (const { entry } of live) {
-      const previous = this.history.displacedOf(entry.account);
-      if (!previous || followed.has(entry.account) || previous.tokens === entry.tokens) continue;
-      if (!this.history.isLive(entry) || this.history.hasSeen(entry.tokens)) continue;
-      followed.add(entry.account);
+      if (entry.account === this.signIn?.account || !this.#isSuccessor(entry)) continue;
       this.history.advance(entry);
       this.history.displace(entry);
     }
   }
 
+  /**
+   * Whether these tokens surely replace their account's displaced ones. While a source still holds
+   * those, these may be an older copy, and a write-back would destroy the live ones.
+   */
+  #isSuccessor(entry: SignIn): boolean {
+    const { history } = this;
+    const previous = history.displacedOf(entry.account);
+    return !!previous && previous.tokens !== entry.tokens && !history.isSpent(entry) &&
+      !history.hasSeen(entry.tokens) &&
+      !this.#inputs.offers.some((offer) => offer.entry.tokens === previous.tokens);
+  }
+
   #hold(offer: Offer, origin: Holding["origin"]): void {
-    if (isSignIn(offer.entry)) this.history.advance(offer.entry);
+    if (isSignIn(offer.entry) && this.#isSuccessor(offer.entry)) this.history.advance(offer.entry);
     const source = origin === "source" ? offer.source : undefined;
     this.holding = { entry: offer.entry, origin, source, since: this.#timeOf(offer) };
     this.#signedOut = undefined;

@@ -2,12 +2,12 @@ import { isFolder } from "../system/read.ts";
 import { attempt } from "../system/errors.ts";
 import type { Entries } from "./auth_file.ts";
 import type { Bridge } from "./bridge.ts";
-import { Endpoints, type Launch, type Mismatch } from "./endpoints.ts";
+import { Endpoints, type Mismatch } from "./endpoints.ts";
 import { isSameEntry, isSignIn } from "./entry.ts";
 import { exclusionTest, resolveRoot } from "./exclusions.ts";
 import { userHome } from "./home.ts";
 import { knownWorkspaces, projectFinder } from "./known_workspaces.ts";
-import { emptyLedger, type Ledger, sharedEntries } from "./ledger.ts";
+import { emptyLedger, type Launch, type Ledger, sharedEntries } from "./ledger.ts";
 import { readLedger, type StoredLedger } from "./ledger_file.ts";
 import { isSound, type Master, readMaster } from "./master.ts";
 import { merge, type MergeResult } from "./merge.ts";
@@ -45,8 +45,9 @@ export interface Plan extends Omit<MergeResult, "servers"> {
   mismatches: Mismatch[];
 }
 
-export function planSync({ home, env, config }: Bridge, options: SyncOptions = {}): Plan {
-  const { current, adopting, forget } = options;
+export function planSync(bridge: Bridge, options: SyncOptions = {}): Plan {
+  const { home, env, config } = bridge;
+  const { current, adopting, forget, launch } = options;
   checkProjectsRoot(home);
   const stored = readLedger(home);
   const previous = stored.ledger ?? emptyLedger();
@@ -66,17 +67,23 @@ export function planSync({ home, env, config }: Bridge, options: SyncOptions = {
     ledger: stored.ledger,
     current: current?.slug,
     adopting,
-    mayEndSignOut: !options.launch,
+    mayEndSignOut: !launch,
     forget,
     neverShare: config.never_share,
     nowMs: Date.now(),
   });
   const workspaces = knownWorkspaces(home, { previous, projects, current });
-  const ledger = { ...previous, servers, workspaces, departed: [], excludedRoots };
+  // A plain `link` prepares for a Cursor started from this shell, with no profile.
+  const launches = previous.launches
+    .filter(({ workspace }) =>
+      workspace !== (launch?.workspace ?? current?.path) && isFolder(workspace)
+    )
+    .concat(launch ?? []).sort((a, b) => a.workspace < b.workspace ? -1 : 1);
+  const ledger = { ...previous, servers, workspaces, departed: [], launches, excludedRoots };
   const linkedSlugs = new Set(projects.linked);
   const linked = workspaces.filter((path) => linkedSlugs.has(slugOf(path)) && isFolder(path));
 
-  const endpoints = new Endpoints(home, env, options.launch);
+  const endpoints = new Endpoints(bridge, launches);
   const findProject = projectFinder(home, current ? [current.path, ...workspaces] : workspaces);
   // Without the ledger, a link whose folder is unknown may be the one that a sign-in came through.
   const canVouch = stored.ledger || new Set(workspaces.map(slugOf)).size === linkedSlugs.size;

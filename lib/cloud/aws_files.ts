@@ -21,11 +21,16 @@ export function hideProfileCredentials(env: Env, dir: string): EnvChanges {
     const path = (env(variable) ?? `~/.aws/${name}`).replace(/^~/, () => env("HOME") ?? "");
     const text = attempt(() => readFoundFile(path, { maxBytes: MIB })) ?? "";
     const sections = text.split(/^(?=[ \t]*\[)/m);
-    const settings = sections.filter((section) => profileOf(section) === selected)
-      .flatMap((section) => section.trimEnd().split("\n").slice(1));
+    const section = sections.findLast((section) => profileOf(section) === selected);
+    const settings = section?.trimEnd().split("\n").slice(1) ?? [];
     const harmless = settings.filter((line) => !CREDENTIAL_SETTING.test(line));
-    if (!text || (selected === "default" && harmless.length === settings.length)) continue;
-    const others = sections.filter((section) => profileOf(section) !== "default");
+    const { defaults = [], others = [] } = Object.groupBy(
+      sections,
+      (section) => profileOf(section) === "default" ? "defaults" : "others",
+    );
+    const isHarmless = selected === "default" && defaults.length <= 1 &&
+      harmless.length === settings.length;
+    if (!text || isHarmless) continue;
     changes[variable] = `${dir}/aws-${name}`;
     writeAtomic(changes[variable], ["[default]", ...harmless, others.join("")].join("\n"));
   }

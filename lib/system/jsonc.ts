@@ -48,11 +48,8 @@ export function objectOf<S extends v.GenericSchema>(schema: S) {
 /** An object with these keys and no others; a stranger is told the nearest real key. */
 export function settingsObject<E extends v.ObjectEntries>(entries: E) {
   return objectOf(v.strictObject(entries, (issue) => {
-    const keys = Object.keys(entries);
-    const nearest = closestMatch(String(issue.input).slice(0, 64), keys, { maxDistance: 3 });
-    return `is not a known key; ${
-      nearest ? `did you mean "${nearest}"?` : `use ${keys.join(", ")}`
-    }`;
+    const nearest = closestMatch(String(issue.input).slice(0, 64), Object.keys(entries));
+    return `is not a known key; the nearest is "${nearest}"`;
   }));
 }
 

@@ -187,3 +187,15 @@ homeTest(
     ]);
   },
 );
+
+homeTest("consent to a URL that cannot be resolved covers only that declaration", async (home) => {
+  signInAt(home, GOOD);
+  home.declare("tree", { linear: `${GOOD}/\${TENANT}` });
+  await home.link("tree", "--trust-endpoints");
+  home.declare("tree", { linear: `${EVIL}/\${TENANT}` });
+  assertFails(
+    await home.run("link", "tree"),
+    1,
+    /at https:\/\/evil.example.net that needs \$TENANT/,
+  );
+});

@@ -214,3 +214,24 @@ homeTest("a launch whose sync fails still loses a link that has gone astray", as
     /excluded root/,
   );
 });
+
+homeTest(
+  "each workspace's URLs keep the variables of the profile it was launched with",
+  async (home) => {
+    home.config({ profiles: { default: { env: { MCP: "https://corp.test/mcp" } } } });
+    for (const name of ["main", "a", "b"]) {
+      home.declare(name, {
+        linear: "${MCP:-https://public.test/mcp}",
+      });
+    }
+    home.declare("public", { linear: "https://public.test/mcp" });
+    const signingIn = `mkdir -p ${home.projectDir("main")}; echo '${
+      JSON.stringify({ linear: signIn("a") })
+    }' >${home.authPath("main")}`;
+    await home.run("run", "main", "--", "sh", "-c", signingIn);
+    home.trust("main");
+    for (const name of ["a", "b", "public"]) await home.run("prepare", name);
+    await home.sync();
+    assert.deepEqual(["a", "b", "public"].map((name) => home.isLinked(name)), [true, true, false]);
+  },
+);

@@ -338,3 +338,28 @@ homeTest(
     await expect(home, ["linear removed", "linear switched"], { linear: signIn("a", 1) });
   },
 );
+
+homeTest("an older copy of an account never overwrites its latest tokens", async (home) => {
+  home.save("copy", { linear: signIn("a") });
+  home.save("main", { linear: signIn("a", 1) });
+  await home.link("copy");
+  home.save("other", { linear: signIn("b") });
+  await home.sync();
+  Deno.removeSync(home.authPath("other"));
+  await home.sync("--exclude-root", "work/main");
+  await home.sync("--include-root", "work/main");
+  assert.deepEqual([home.auth("main"), home.master], Array(2).fill({ linear: signIn("a", 1) }));
+});
+
+homeTest(
+  "copies of refused tokens do not stop the same client from signing in again",
+  async (home) => {
+    home.save("stale", { linear: signIn("a") });
+    home.save("copy", { linear: signIn("a", 1) });
+    await home.share({ linear: signIn("a", 1) });
+    home.save("main", { linear: registration("a") });
+    await expect(home, ["linear signed-out"], {});
+    home.save("main", { linear: signIn("a", 2) });
+    await expect(home, ["linear added"], { linear: signIn("a", 2) });
+  },
+);

@@ -32,8 +32,8 @@ test("a policy's rules are alternatives, and flags only narrow them", async (box
 test("a mistake in a policy is exit 2 with its line", async (box) => {
   for (
     const [policy, message] of [
-      ['{"aud":"a",\n"teams":1}', /line 2: "teams" is not a known key; did you mean "team"/],
-      ['{"aud":"a","rules":[\n{"team":1},\n{"repos":"x"}]}', /line 3: .*did you mean "repo"/],
+      ['{"aud":"a",\n"teams":1}', /line 2: "teams" is not a known key; the nearest is "team"/],
+      ['{"aud":"a","rules":[\n{"team":1},\n{"repos":"x"}]}', /line 3: .*the nearest is "repo"/],
       ['{"aud":"a","team":1,\n"team":2}', /line 2: "team" appears twice/],
       ['{"aud":"a","team":1,"claims":{"__proto__":"x"}}', /cannot be used as a key/],
       ['{"aud":"a","team":1,\n"repo":[]}', /line 2: "repo" is an empty list/],

@@ -1,4 +1,3 @@
-import { DEFAULT_PROFILE, findProfile } from "../../../bridge/config.ts";
 import { prepareLaunch } from "../../../bridge/launch.ts";
 import {
   bridgeOf,
@@ -21,11 +20,10 @@ export default command({
   examples: ["cursor-id bridge prepare"],
   async run(context, flags, [dir]) {
     const bridge = bridgeOf(context, flags);
-    const profile = findProfile(bridge.config, flags.profile ?? DEFAULT_PROFILE);
     const prepared = await prepareLaunch(bridge, {
       ...rootsOf(flags),
       dir: existingDir(dir),
-      profile,
+      profile: flags.profile,
     });
     printPreparation(context.terminal, prepared, flags);
   },

@@ -38,7 +38,11 @@ export default command({
     const bridge = bridgeOf(context, flags);
     const profile = findProfile(bridge.config, flags.profile ?? DEFAULT_PROFILE);
     const dir = existingDir(typedDir);
-    const prepared = await prepareLaunch(bridge, { ...rootsOf(flags), dir, profile });
+    const prepared = await prepareLaunch(bridge, {
+      ...rootsOf(flags),
+      dir,
+      profile: flags.profile,
+    });
     if (flags["dry-run"]) return printPreparation(terminal, prepared, flags);
     if (prepared.action === "link") printNews(terminal, prepared.report);
     printLaunchTrouble(terminal, prepared);
