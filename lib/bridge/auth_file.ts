@@ -5,7 +5,7 @@ import { MIB } from "../system/text.ts";
 import { type Entry, toEntry } from "./entry.ts";
 import { formatJson, parseExactly } from "./exact_json.ts";
 
-export const MAX_SOURCE_BYTES = MIB;
+const MAX_SOURCE_BYTES = MIB;
 /** Low enough that an entry still fits the ledger's limit once it is nested there. */
 const MAX_AUTH_NESTING = 32;
 
@@ -33,9 +33,12 @@ export function formatEntries(entries: Entries): string {
   return formatJson(Object.fromEntries([...entries].map(([name, { value }]) => [name, value])));
 }
 
+/** A project's own file, never one that a link leads to. */
+export function readSourceText(path: string, info = Deno.lstatSync(path)): string {
+  return readFoundFile(path, { maxBytes: MAX_SOURCE_BYTES, info });
+}
+
 /** Whether `path` is still a regular file with this text. Cursor takes no lock before it writes. */
 export function stillReads(path: string, text: string): boolean {
-  const read = () =>
-    readFoundFile(path, { maxBytes: MAX_SOURCE_BYTES, info: Deno.lstatSync(path) });
-  return attempt(read) === text;
+  return attempt(() => readSourceText(path)) === text;
 }

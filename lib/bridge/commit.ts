@@ -38,13 +38,9 @@ export function commit(home: CursorHome, plan: Plan, onBackup: (path: string) =>
   }
   removeLeftovers(home.dir);
   if (stored.problem) onBackup(moveAside(home.ledger));
-  for (
-    const [path, names] of [[home.master, master.entries], [
-      home.ledger,
-      stored.ledger?.servers,
-    ]] as const
-  ) {
-    if (plan.withheld.some((server) => names?.has(server))) onBackup(backUp(path));
+  if (plan.withheld.some((server) => master.entries?.has(server))) onBackup(backUp(home.master));
+  if (plan.withheld.some((server) => stored.ledger?.servers.has(server))) {
+    onBackup(backUp(home.ledger));
   }
 
   // The ledger takes the new entries before the master does, but goes on describing the old master.

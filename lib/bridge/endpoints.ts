@@ -9,10 +9,8 @@ import { type McpConfig, readMcpConfig } from "./mcp_config.ts";
 /** A reason why a workspace must not have the link. */
 export interface Mismatch {
   workspace: string;
-  /** Absent if the workspace's config cannot be read at all. */
-  server?: string;
   message: string;
-  /** What would allow it. */
+  /** What would allow it. Nothing does if the workspace's config cannot be read. */
   consent?: Consent;
 }
 
@@ -82,7 +80,7 @@ export class Endpoints {
         : "was made for an unknown URL";
       const message =
         `${server} is ${here.shown} in ${here.file}, but the shared sign-in ${origin}`;
-      found.push({ workspace, server, message, consent });
+      found.push({ workspace, message, consent });
     }
     return found;
   }

@@ -32,7 +32,10 @@ function ineligibility(profile: Profile, env: Env): string | undefined {
   }
 }
 
-/** Readies a folder for a launch. Throws for an unknown profile, or if a link that must go is still there. */
+/**
+ * Readies a folder for a launch. Throws for an unknown profile, or if a link that must go is still
+ * there.
+ */
 export async function prepareLaunch(
   bridge: Bridge,
   { dir, profile: name = DEFAULT_PROFILE, ...options }: LinkOptions & {

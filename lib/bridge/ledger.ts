@@ -6,7 +6,7 @@ export interface Endpoint {
   url?: string;
   /** A fingerprint of a declaration that cannot be resolved. */
   unresolved?: string;
-  /** The same without anything that may be secret. */
+  /** The URL without anything that may be secret. */
   shown: string;
   /** The `mcp.json` that says so. */
   file: string;

@@ -1,6 +1,6 @@
 import { CursorIdError, reasonOf } from "../system/errors.ts";
-import { complaintOf, lstatIfExists, readFoundFile } from "../system/read.ts";
-import { type Entries, MAX_SOURCE_BYTES, parseAuthFile, toEntries } from "./auth_file.ts";
+import { complaintOf, lstatIfExists } from "../system/read.ts";
+import { type Entries, parseAuthFile, readSourceText, toEntries } from "./auth_file.ts";
 import { leadsToMaster } from "./destination.ts";
 import { authFilePath, type CursorHome } from "./home.ts";
 
@@ -53,7 +53,7 @@ export function readSource(
 ): Source & { text: string } {
   const path = authFilePath(home, slug);
   info ??= Deno.lstatSync(path);
-  const text = readFoundFile(path, { maxBytes: MAX_SOURCE_BYTES, info });
+  const text = readSourceText(path, info);
   const entries = toEntries(parseAuthFile(text));
   return { slug, modifiedAt: info.mtime!.getTime(), mode: info.mode!, entries, text };
 }

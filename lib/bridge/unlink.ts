@@ -11,7 +11,6 @@ import { slugOf, type Workspace } from "./workspace.ts";
 /** Removes one workspace's link to the master, or every one, and returns the links' paths. */
 export async function unlink(bridge: HomeAccess, target: Workspace | "all"): Promise<string[]> {
   const { home } = bridge;
-  const listSlugs = () => target === "all" ? listProjects(home) : [target.slug];
   const isLinked = (slug: string) => inspectDestination(home, slug) === "linked";
   const isRecorded = (slug: string) =>
     attempt(() => readLedger(home).ledger?.workspaces.some((path) => slugOf(path) === slug));
@@ -21,14 +20,18 @@ export async function unlink(bridge: HomeAccess, target: Workspace | "all"): Pro
   }
 
   return await locked(bridge, () => {
-    const slugs = listSlugs();
+    const slugs = target === "all" ? listProjects(home) : [target.slug];
     const linked = slugs.filter(isLinked);
-    if (!bridge.dryRun) removeLinks(home, slugs);
+    if (!bridge.dryRun) {
+      removeLinks(home, linked);
+      // The links are what matters; the next sync also drops a workspace that has none.
+      attempt(() => forgetWorkspaces(home, new Set(slugs)));
+    }
     return linked.map((slug) => authFilePath(home, slug));
   });
 }
 
-/** Removes these projects' links and forgets their workspaces. */
+/** One link that cannot be removed must not keep the others in place. */
 function removeLinks(home: CursorHome, slugs: string[]): void {
   const failures: unknown[] = [];
   for (const slug of slugs) {
@@ -39,18 +42,17 @@ function removeLinks(home: CursorHome, slugs: string[]): void {
     }
   }
   if (failures.length > 0) throw failures[0];
-  // The links are what matters; the next sync also drops a workspace that has none.
-  attempt(() => {
-    const { ledger, text } = readLedger(home);
-    if (!ledger) return;
-    const removed = new Set(slugs);
-    const { left = [], staying = [] } = Object.groupBy(
-      ledger.workspaces,
-      (path) => removed.has(slugOf(path)) ? "left" : "staying",
-    );
-    const entries = attempt(() => readMaster(home).entries);
-    const { linkWrites } = compareMaster({ ledger, master: entries && { entries, modifiedAt: 0 } });
-    const departed = linkWrites.size > 0 ? [...ledger.departed, ...left] : [];
-    writeLedger(home, { ...ledger, workspaces: staying, departed }, text);
-  });
+}
+
+function forgetWorkspaces(home: CursorHome, removed: Set<string>): void {
+  const { ledger, text } = readLedger(home);
+  if (!ledger) return;
+  const { left = [], staying = [] } = Object.groupBy(
+    ledger.workspaces,
+    (path) => removed.has(slugOf(path)) ? "left" : "staying",
+  );
+  const entries = attempt(() => readMaster(home).entries);
+  const { linkWrites } = compareMaster({ ledger, master: entries && { entries, modifiedAt: 0 } });
+  const departed = linkWrites.size > 0 ? [...ledger.departed, ...left] : [];
+  writeLedger(home, { ...ledger, workspaces: staying, departed }, text);
 }

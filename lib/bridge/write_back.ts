@@ -1,6 +1,6 @@
-import { readFoundFile, reading } from "../system/read.ts";
+import { reading } from "../system/read.ts";
 import { writeAtomic } from "../system/write.ts";
-import { MAX_SOURCE_BYTES, parseAuthFile, stillReads } from "./auth_file.ts";
+import { parseAuthFile, readSourceText, stillReads } from "./auth_file.ts";
 import { toEntry } from "./entry.ts";
 import { formatJson } from "./exact_json.ts";
 import { authFilePath, type CursorHome, projectDir } from "./home.ts";
@@ -17,7 +17,7 @@ export function writeBack(
   const path = authFilePath(home, slug);
   const { info, text, servers } = reading(path, () => {
     const info = Deno.lstatSync(path);
-    const text = readFoundFile(path, { maxBytes: MAX_SOURCE_BYTES, info });
+    const text = readSourceText(path, info);
     return { info, text, servers: parseAuthFile(text) };
   });
   if (toEntry(servers.get(server) ?? {}).tokens !== spentTokens) return false;

@@ -44,11 +44,10 @@ export function* checkSourceEntries(survey: Survey): Iterable<Finding> {
     for (const [server, entry] of entries) {
       const shared = plan.entries.get(server);
       if (!isSignIn(shared)) continue;
-      if (!isSignIn(entry)) unsigned.push(server);
-      else {accounts.set(
-          server,
-          (accounts.get(server) ?? new Set([shared.account])).add(entry.account),
-        );}
+      if (isSignIn(entry)) {
+        const known = accounts.get(server) ?? new Set([shared.account]);
+        accounts.set(server, known.add(entry.account));
+      } else unsigned.push(server);
     }
     if (unsigned.length === 0) continue;
     const folder = folderOf(survey, slug);

@@ -47,11 +47,6 @@ function meaningOf(status: number, subClaim?: string): [ErrorKind, string] {
   if (status === 403) {
     return ["forbidden", "this agent is not allowed to do that; ask your Cursor team's admin"];
   }
-  if (status === 400) {
-    return [
-      "usage",
-      subClaim ? SUB_CLAIM : AUDIENCE,
-    ];
-  }
+  if (status === 400) return ["usage", subClaim ? SUB_CLAIM : AUDIENCE];
   return [status === 413 ? "usage" : "unreachable", WRONG_SOCKET];
 }
