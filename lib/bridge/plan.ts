@@ -66,7 +66,10 @@ export function planSync(bridge: Bridge, options: SyncOptions = {}): Plan {
       { entries: master.entries, modifiedAt: master.info!.mtime!.getTime() },
     ledger: stored.ledger,
     current: current?.slug,
-    adopting,
+    // An excluded project may be linked, but gives nothing, not even a registration.
+    adopting: adopting && isExcluded(adopting.slug)
+      ? { ...adopting, entries: new Map() }
+      : adopting,
     mayEndSignOut: !launch,
     forget,
     neverShare: config.never_share,

@@ -130,3 +130,10 @@ homeTest("never_share keeps a server out, and backs up one that it finds", async
   assert.deepEqual(await home.sync(), []);
   assert.doesNotMatch(box.read(home.masterPath) + box.read(home.ledgerPath), /bank/);
 });
+
+homeTest("adopting an excluded project's file shares not even its registrations", async (home) => {
+  await home.share();
+  home.save("tasks/1", { notion: registration("r") });
+  await home.link("tasks/1", "--adopt", "--exclude-root", "work/tasks");
+  assert.deepEqual(home.auth("tasks/1"), { linear: signIn("a") });
+});

@@ -207,13 +207,17 @@ test("the managed-identity endpoint is guarded, and passes on Entra's refusals",
   assertFails(await end(), 0, /warning: Entra answered 401/, /trust azure/);
 });
 
-test("SIGUSR1 reaches the command and leaves no debugger listening", async (box) => {
+test("SIGUSR1 reaches the command and leaves no debugger in exec or a batch", async (box) => {
   await box.emulator();
+  const batch = box.start("verify --aud a --team 123 --batch", { stdin: "open" });
+  await batch.input.write(Buffer.from("\n"));
+  await until(() => batch.stdout);
   const script = 'trap "echo USR1" USR1; sleep 1; echo up; while :; do sleep 0.1; done';
   const running = box.start(["exec", "--aud", "a", "--", "sh", "-c", script]);
   await until(() => running.stdout.includes("up"));
   running.kill("SIGUSR1");
   await until(() => running.stdout.includes("USR1"));
+  batch.kill("SIGUSR1");
   await new Promise((resolve) => setTimeout(resolve, 300));
   // Binding the debugger's port shows that it is free, without connecting to whoever has it.
   await until(() =>

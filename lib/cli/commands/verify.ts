@@ -1,5 +1,6 @@
 import { CursorIdError, usageError } from "../../system/errors.ts";
 import { isFolder, reading } from "../../system/read.ts";
+import { keepDebuggerClosed } from "../../system/signals.ts";
 import type { Verifier } from "../../verify/verifier.ts";
 import { command, type Outcome } from "../command.ts";
 import { toggle } from "../flags.ts";
@@ -50,6 +51,8 @@ async function verifyBatch(
     throw usageError("--batch reads standard input, or a file that exists");
   }
   const input = path === "/dev/stdin" ? Deno.stdin : reading(path, () => Deno.openSync(path));
+  // As a co-process it runs for as long as a server does.
+  keepDebuggerClosed();
   const { verifyLines } = await import("../../verify/batch.ts");
   let [lines, accepted] = [0, 0];
   await verifyLines(input, {
