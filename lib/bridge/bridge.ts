@@ -2,11 +2,11 @@ import type { Deadline } from "../system/deadline.ts";
 import type { Env } from "../system/env.ts";
 import { acquireLock } from "../system/lock.ts";
 import type { Config } from "./config.ts";
-import type { CursorHome } from "./cursor/home.ts";
+import type { BridgeHome } from "./home.ts";
 
 /** What it takes to change a Cursor home. */
 export interface HomeAccess {
-  home: CursorHome;
+  home: BridgeHome;
   deadline: Deadline;
   /** Decide and report, but change nothing, not even the lock file. */
   dryRun?: boolean;

@@ -1,20 +1,21 @@
 // Step three of a sync: writing the files, in an order that a kill at any point cannot hurt.
-import { CursorIdError, reasonOf } from "../system/errors.ts";
-import { dirname } from "../system/paths.ts";
-import { lstatIfExists, tooLarge } from "../system/read.ts";
-import { cannotWrite, publish, writeAtomic } from "../system/write.ts";
 import {
   type AuthFile,
   isStill,
   MAX_MASTER_BYTES,
   unlessSavedMeanwhile,
-} from "./cursor/auth_file.ts";
-import { removeAuthFile } from "./cursor/destination.ts";
-import { formatJson } from "./cursor/exact_json.ts";
-import { authFilePath, type CursorHome } from "./cursor/home.ts";
-import { type Gift, MASTER } from "./merge/types.ts";
+} from "../cursor/auth_file.ts";
+import { formatJson } from "../cursor/exact_json.ts";
+import { authFilePath } from "../cursor/home.ts";
+import { CursorIdError, reasonOf } from "../system/errors.ts";
+import { dirname } from "../system/paths.ts";
+import { lstatIfExists, tooLarge } from "../system/read.ts";
+import { cannotWrite, publish, writeAtomic } from "../system/write.ts";
+import { removeAuthFile } from "./destination.ts";
+import type { BridgeHome } from "./home.ts";
 import { ledgerAfter } from "./ledger_after.ts";
 import type { Write } from "./member_files.ts";
+import { type Gift, MASTER } from "./merge/types.ts";
 import type { Plan } from "./plan.ts";
 import { backUp, moveAside } from "./store/backups.ts";
 import type { Ledger } from "./store/ledger.ts";
@@ -35,7 +36,7 @@ export interface Receipt {
  * did. That file was left alone, and must be observed again.
  */
 export function commit(
-  home: CursorHome,
+  home: BridgeHome,
   plan: Plan,
   receipt: Receipt,
 ): { ledger: Ledger; changed?: string } {
@@ -132,7 +133,7 @@ function mayReplace(
 
 /** Returns false if the member's file is no longer the one that was observed. */
 function rewrite(
-  home: CursorHome,
+  home: BridgeHome,
   { project, to }: Write,
   { gifts, receipt }: { gifts: Map<string, Gift>; receipt: Receipt },
 ): boolean {

@@ -1,12 +1,11 @@
 import * as v from "valibot";
-import type { Env } from "../system/env.ts";
+import { type Env, userHome } from "../system/env.ts";
 import { attempt, usageError } from "../system/errors.ts";
 import { objectOf, parseSettings, settingsObject, withValue } from "../system/jsonc.ts";
 import { canonicalPath, dirname } from "../system/paths.ts";
 import { lstatIfExists, readFoundFile, reading } from "../system/read.ts";
 import { MIB } from "../system/text.ts";
 import { cannotWrite, writeAtomic } from "../system/write.ts";
-import { userHome } from "./cursor/home.ts";
 
 const MAX_CONFIG_BYTES = MIB;
 export const DEFAULT_PROFILE = "default";

@@ -2,8 +2,8 @@
 // another URL would be handed the refresh token.
 import { type Env, withOverrides } from "../system/env.ts";
 import type { Bridge } from "./bridge.ts";
-import { type Endpoint, isSameServer, shownEndpoint, toEndpoint } from "./cursor/endpoint.ts";
-import { type McpConfig, readMcpConfig, variablesIn } from "./cursor/mcp_config.ts";
+import { type Endpoint, isSameServer, shownEndpoint, toEndpoint } from "./endpoint.ts";
+import { type McpConfig, readMcpConfig, variablesIn } from "../cursor/mcp_config.ts";
 import type { Consent, Launch } from "./store/ledger.ts";
 
 /** A sign-in that a workspace might be given. */

@@ -2,7 +2,7 @@ import { CursorIdError, reasonOf } from "../system/errors.ts";
 import { canonicalPath, resolveFrom } from "../system/paths.ts";
 import { isFolder } from "../system/read.ts";
 import { shellCommand } from "../system/text.ts";
-import { slugOf } from "./cursor/workspace.ts";
+import { slugOf } from "../cursor/workspace.ts";
 import type { Place } from "./merge/types.ts";
 
 /** A project, as far as it is known. */

@@ -1,11 +1,11 @@
-import { type Env, withOverrides } from "../system/env.ts";
+import { findWorkspace, slugOf } from "../cursor/workspace.ts";
+import { type Env, userHome, withOverrides } from "../system/env.ts";
 import { attempt } from "../system/errors.ts";
 import { canonicalPath } from "../system/paths.ts";
 import type { Bridge } from "./bridge.ts";
 import { DEFAULT_PROFILE, findProfile, type Profile } from "./config.ts";
-import { findCursorHome, userHome } from "./cursor/home.ts";
-import { findWorkspace, slugOf } from "./cursor/workspace.ts";
 import { Endpoints } from "./endpoints.ts";
+import { findBridgeHome } from "./home.ts";
 import { link, type LinkReport } from "./link.ts";
 import type { LinkOptions } from "./link_plan.ts";
 import type { Launch } from "./store/ledger.ts";
@@ -25,7 +25,7 @@ export type Preparation =
 function ineligibility(profile: Profile, env: Env): string | undefined {
   if (!CURSOR_STRATEGIES.includes(profile.strategy)) return `its strategy is ${profile.strategy}`;
   if (profile.executor !== "local") return `its executor is ${profile.executor}`;
-  const homes = (env: Env) => `${canonicalPath(userHome(env))}\n${findCursorHome(env).dir}`;
+  const homes = (env: Env) => `${canonicalPath(userHome(env))}\n${findBridgeHome(env).dir}`;
   if (attempt(() => homes(withOverrides(env, profile.env))) !== homes(env)) {
     return "it has another home";
   }

@@ -1,6 +1,6 @@
 import { type Bridge, locked } from "./bridge.ts";
-import { authFilePath } from "./cursor/home.ts";
-import type { Workspace } from "./cursor/workspace.ts";
+import { authFilePath } from "../cursor/home.ts";
+import type { Workspace } from "../cursor/workspace.ts";
 import { type LinkOptions, type LinkOutcome, planLink } from "./link_plan.ts";
 import { carryOut, emptyReport, reportedWithheld, type SyncReport } from "./sync.ts";
 import { ensureWatcher } from "./watcher/start.ts";

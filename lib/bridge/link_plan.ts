@@ -1,7 +1,7 @@
 import { shellCommand } from "../system/text.ts";
 import type { Bridge } from "./bridge.ts";
-import { authFilePath, projectDir } from "./cursor/home.ts";
-import type { Workspace } from "./cursor/workspace.ts";
+import { authFilePath, projectDir } from "../cursor/home.ts";
+import type { Workspace } from "../cursor/workspace.ts";
 import { MASTER } from "./merge/types.ts";
 import type { Project } from "./observe.ts";
 import { type Plan, planSync, type SyncOptions } from "./plan.ts";

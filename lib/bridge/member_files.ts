@@ -1,7 +1,7 @@
 import { isPrivate } from "../system/read.ts";
-import type { AuthFile } from "./cursor/auth_file.ts";
-import { isSameValue } from "./cursor/entry.ts";
-import type { McpConfig } from "./cursor/mcp_config.ts";
+import type { AuthFile } from "../cursor/auth_file.ts";
+import { isSameValue } from "../cursor/entry.ts";
+import type { McpConfig } from "../cursor/mcp_config.ts";
 import type { Endpoints } from "./endpoints.ts";
 import type { Merged } from "./merge/merge.ts";
 import { type Gift, MASTER, type World } from "./merge/types.ts";

@@ -1,18 +1,19 @@
 // Step one of a sync: what each project's folder in the Cursor home holds now.
-import { attempt } from "../system/errors.ts";
-import { complaintOf, lstatIfExists } from "../system/read.ts";
 import {
   type AuthFile,
   MAX_MASTER_BYTES,
   MAX_SOURCE_BYTES,
   readAuthFile,
-} from "./cursor/auth_file.ts";
-import { type Destination, destinationAt } from "./cursor/destination.ts";
-import { FolderSearch } from "./cursor/folder_search.ts";
-import { authFilePath, type CursorHome, projectDir } from "./cursor/home.ts";
-import { listProjects } from "./cursor/projects.ts";
-import { repositoryOf, slugOf, trustedPath, type Workspace } from "./cursor/workspace.ts";
+} from "../cursor/auth_file.ts";
+import { FolderSearch } from "../cursor/folder_search.ts";
+import { authFilePath, projectDir } from "../cursor/home.ts";
+import { listProjects } from "../cursor/projects.ts";
+import { repositoryOf, slugOf, trustedPath, type Workspace } from "../cursor/workspace.ts";
+import { attempt } from "../system/errors.ts";
+import { complaintOf, lstatIfExists } from "../system/read.ts";
+import { type Destination, destinationAt } from "./destination.ts";
 import type { Whereabouts } from "./exclusions.ts";
+import type { BridgeHome } from "./home.ts";
 import type { Place } from "./merge/types.ts";
 import type { Ledger, Member, ProjectRecord } from "./store/ledger.ts";
 
@@ -53,7 +54,7 @@ export interface ObserveOptions {
   takesNewsFrom(slug: string): boolean;
 }
 
-export function observeProjects(home: CursorHome, options: ObserveOptions): Project[] {
+export function observeProjects(home: BridgeHome, options: ObserveOptions): Project[] {
   const { ledger, joining, exclusionOf } = options;
   const members = new Map(ledger.members.map((member) => [member.slug, member]));
   const records = new Map(ledger.projects.map((record) => [record.slug, record]));
@@ -100,7 +101,7 @@ export function observeProjects(home: CursorHome, options: ObserveOptions): Proj
   return projects;
 }
 
-function inspect(home: CursorHome, slug: string, isRealFolder: boolean): Project {
+function inspect(home: BridgeHome, slug: string, isRealFolder: boolean): Project {
   const path = authFilePath(home, slug);
   const project: Project = {
     key: slug,
@@ -129,7 +130,7 @@ function stampOf(info: Deno.FileInfo | undefined): string | undefined {
   return info && `${info.size} ${info.mtime?.getTime()} ${info.ctime?.getTime()} ${info.ino}`;
 }
 
-function locate(home: CursorHome, slug: string, search: FolderSearch): string[] {
+function locate(home: BridgeHome, slug: string, search: FolderSearch): string[] {
   const noted = trustedPath(home, slug);
   return noted ? [noted] : search.find(slug);
 }

@@ -1,12 +1,12 @@
+import type { AuthFile } from "../cursor/auth_file.ts";
+import { checkProjectsRoot } from "../cursor/projects.ts";
+import type { Workspace } from "../cursor/workspace.ts";
+import { userHome } from "../system/env.ts";
 import { attempt } from "../system/errors.ts";
 import { canonicalPath } from "../system/paths.ts";
 import { isFolder } from "../system/read.ts";
 import type { Bridge } from "./bridge.ts";
 import { plainName } from "./config.ts";
-import type { AuthFile } from "./cursor/auth_file.ts";
-import { userHome } from "./cursor/home.ts";
-import { checkProjectsRoot } from "./cursor/projects.ts";
-import type { Workspace } from "./cursor/workspace.ts";
 import { Endpoints } from "./endpoints.ts";
 import { exclusionTest, resolveRoot } from "./exclusions.ts";
 import { holds, type Write, writesFor } from "./member_files.ts";

@@ -1,6 +1,6 @@
 import type { Bridge } from "./bridge.ts";
-import { shownEndpoint } from "./cursor/endpoint.ts";
-import { isSameValue } from "./cursor/entry.ts";
+import { shownEndpoint } from "./endpoint.ts";
+import { isSameValue } from "../cursor/entry.ts";
 import { MASTER } from "./merge/types.ts";
 import { planSync } from "./plan.ts";
 import { findWatcher } from "./watcher/presence.ts";

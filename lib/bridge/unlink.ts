@@ -1,9 +1,10 @@
+import { authFilePath } from "../cursor/home.ts";
+import { listProjects } from "../cursor/projects.ts";
+import { slugOf, type Workspace } from "../cursor/workspace.ts";
 import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
 import { type Bridge, locked } from "./bridge.ts";
-import { inspectDestination, removeAuthFile } from "./cursor/destination.ts";
-import { authFilePath, type CursorHome } from "./cursor/home.ts";
-import { listProjects } from "./cursor/projects.ts";
-import { slugOf, type Workspace } from "./cursor/workspace.ts";
+import { inspectDestination, removeAuthFile } from "./destination.ts";
+import type { BridgeHome } from "./home.ts";
 import { planSync } from "./plan.ts";
 import { moveAside } from "./store/backups.ts";
 import { readLedger, writeLedger } from "./store/ledger_file.ts";
@@ -50,7 +51,7 @@ export async function unlink(bridge: Bridge, target?: Workspace | "all"): Promis
 }
 
 /** The slugs that have a link or are on record as members. */
-export function membersAmong(home: CursorHome, which: "all" | string): string[] {
+export function membersAmong(home: BridgeHome, which: "all" | string): string[] {
   const { ledger, format1 } = attempt(() => readLedger(home)) ?? {};
   const recorded = ledger?.members.map(({ slug }) => slug) ?? format1?.workspaces.map(slugOf) ?? [];
   if (which !== "all") {
@@ -62,7 +63,7 @@ export function membersAmong(home: CursorHome, which: "all" | string): string[] 
 }
 
 /** Takes away members' auth files without a sync, and returns the backups of those not links. */
-export function evict(home: CursorHome, slugs: string[]): string[] {
+export function evict(home: BridgeHome, slugs: string[]): string[] {
   const backups: string[] = [];
   const failures: unknown[] = [];
   for (const slug of slugs) {
@@ -79,7 +80,7 @@ export function evict(home: CursorHome, slugs: string[]): string[] {
   return backups;
 }
 
-function forgetMembers(home: CursorHome, slugs: string[]): void {
+function forgetMembers(home: BridgeHome, slugs: string[]): void {
   const { ledger } = readLedger(home);
   const members = ledger?.members.filter(({ slug }) => !slugs.includes(slug));
   if (members) writeLedger(home, { ...ledger!, members });

@@ -1,6 +1,6 @@
 // The files that were observed, in the terms of the merge.
-import { type AuthFile, MAX_SOURCE_BYTES } from "./cursor/auth_file.ts";
-import type { Endpoint } from "./cursor/endpoint.ts";
+import { type AuthFile, MAX_SOURCE_BYTES } from "../cursor/auth_file.ts";
+import type { Endpoint } from "./endpoint.ts";
 import type { Endpoints } from "./endpoints.ts";
 import { MASTER, type Place, type World } from "./merge/types.ts";
 import { type Project, readProject } from "./observe.ts";

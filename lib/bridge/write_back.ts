@@ -1,20 +1,21 @@
-import { reading } from "../system/read.ts";
-import { writeAtomic } from "../system/write.ts";
 import {
   isStill,
   MAX_SOURCE_BYTES,
   parseAuthFile,
   readAuthFile,
   unlessSavedMeanwhile,
-} from "./cursor/auth_file.ts";
-import { formatJson } from "./cursor/exact_json.ts";
-import { authFilePath, type CursorHome, projectDir } from "./cursor/home.ts";
+} from "../cursor/auth_file.ts";
+import { formatJson } from "../cursor/exact_json.ts";
+import { authFilePath, projectDir } from "../cursor/home.ts";
+import { reading } from "../system/read.ts";
+import { writeAtomic } from "../system/write.ts";
+import type { BridgeHome } from "./home.ts";
 import type { Merged } from "./merge/merge.ts";
 import { removeLeftovers } from "./store/leftovers.ts";
 
 /** Gives a source the refresh of a spent token. Returns false if the file has moved on. */
 export function writeBack(
-  home: CursorHome,
+  home: BridgeHome,
   { slug, server, spent, signIn }: Merged["writeBacks"][number],
 ): boolean {
   const path = authFilePath(home, slug);

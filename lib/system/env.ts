@@ -29,3 +29,11 @@ export function exactEnv(name: string, shownAs = name): string | undefined {
 export function withOverrides(env: Env, overrides: Record<string, string>): Env {
   return (name) => Object.hasOwn(overrides, name) ? overrides[name] || undefined : env(name);
 }
+
+export function userHome(env: Env): string {
+  const home = env("HOME");
+  if (!home?.startsWith("/")) {
+    throw usageError("HOME is not set to an absolute path", "set it to your home folder");
+  }
+  return home.replace(/\/+$/, "");
+}

@@ -1,5 +1,5 @@
 // The copy of the targets that helpers read. It was checked when it was saved, so it loads quickly.
-import type { Env } from "../system/env.ts";
+import { type Env, userHome } from "../system/env.ts";
 import { usageError } from "../system/errors.ts";
 import { parseJsonObject } from "../system/json.ts";
 import { ifExists, readFoundFile, reading } from "../system/read.ts";
@@ -14,18 +14,12 @@ export interface SavedTargets {
   targets: Target[];
 }
 
-export function homeOf(env: Env): string {
-  const home = env("HOME");
-  if (!home?.startsWith("/")) throw usageError("HOME is not set to an absolute path");
-  return home.replace(/\/+$/, "");
-}
-
 /**
  * Where `setup` keeps its own files. They belong with the hooks in HOME, and XDG_STATE_HOME can
  * differ between the install script and an agent's shell.
  */
 export function setupFolder(env: Env): string {
-  return `${homeOf(env)}/.local/state/cursor-id/setup`;
+  return `${userHome(env)}/.local/state/cursor-id/setup`;
 }
 
 export function savedTargetsPath(env: Env): string {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { workspaceAt } from "../../lib/bridge/cursor/workspace.ts";
+import { workspaceAt } from "../../lib/cursor/workspace.ts";
 import { link } from "../../lib/bridge/link.ts";
 import { sync } from "../../lib/bridge/sync.ts";
 import { bridgeIn } from "../support/bridge.ts";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { planSync } from "../../lib/bridge/plan.ts";
 import { link } from "../../lib/bridge/link.ts";
 import { carryOut, sync } from "../../lib/bridge/sync.ts";
-import { workspaceAt } from "../../lib/bridge/cursor/workspace.ts";
+import { workspaceAt } from "../../lib/cursor/workspace.ts";
 import { unlink } from "../../lib/bridge/unlink.ts";
 import { Sandbox } from "../support/harness.ts";
 import { bridgeIn } from "../support/bridge.ts";

@@ -2,7 +2,7 @@
 // memory. An oracle that knows which grant each token is of says what each place should hold.
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { toEntry } from "../../lib/bridge/cursor/entry.ts";
+import { toEntry } from "../../lib/cursor/entry.ts";
 import { merge } from "../../lib/bridge/merge/merge.ts";
 import { TABLE } from "../../lib/bridge/merge/table.ts";
 import { MASTER } from "../../lib/bridge/merge/types.ts";

@@ -1,12 +1,12 @@
 // Brief, seeded fuzzing of everything that the bridge parses.
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { readAuthFile } from "../../lib/bridge/cursor/auth_file.ts";
-import { shownEndpoint, toEndpoint } from "../../lib/bridge/cursor/endpoint.ts";
-import { formatJson, parseExactly } from "../../lib/bridge/cursor/exact_json.ts";
-import { FolderSearch } from "../../lib/bridge/cursor/folder_search.ts";
-import { readMcpConfig } from "../../lib/bridge/cursor/mcp_config.ts";
-import { repositoryOf, slugOf } from "../../lib/bridge/cursor/workspace.ts";
+import { readAuthFile } from "../../lib/cursor/auth_file.ts";
+import { shownEndpoint, toEndpoint } from "../../lib/bridge/endpoint.ts";
+import { formatJson, parseExactly } from "../../lib/cursor/exact_json.ts";
+import { FolderSearch } from "../../lib/cursor/folder_search.ts";
+import { readMcpConfig } from "../../lib/cursor/mcp_config.ts";
+import { repositoryOf, slugOf } from "../../lib/cursor/workspace.ts";
 import { sync } from "../../lib/bridge/sync.ts";
 import { CursorIdError } from "../../lib/system/errors.ts";
 import { bridgeIn } from "../support/bridge.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { expandVariables } from "../../lib/bridge/cursor/mcp_config.ts";
+import { expandVariables } from "../../lib/cursor/mcp_config.ts";
 import { parseJsonc } from "../../lib/system/jsonc.ts";
 import { assertFails, SECRET, test } from "../support/harness.ts";
 import { driveRelay, scriptedServer } from "../support/relay.ts";

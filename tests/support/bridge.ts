@@ -1,5 +1,5 @@
 import { readConfig } from "../../lib/bridge/config.ts";
-import { findCursorHome } from "../../lib/bridge/cursor/home.ts";
+import { findBridgeHome } from "../../lib/bridge/home.ts";
 import { findWatcher } from "../../lib/bridge/watcher/presence.ts";
 import { Deadline } from "../../lib/system/deadline.ts";
 import { until } from "./harness.ts";
@@ -8,7 +8,7 @@ import { until } from "./harness.ts";
 export function allowWatcher(box) {
   delete box.env.CURSOR_ID_WATCH;
   box.defer(async () => {
-    const watcher = await findWatcher(findCursorHome((name) => box.env[name]));
+    const watcher = await findWatcher(findBridgeHome((name) => box.env[name]));
     if (watcher) await stopWatcher(watcher.pid);
   });
 }
@@ -41,7 +41,7 @@ export function bridgeIn(box) {
   const env = (name) => box.env[name];
   return {
     env,
-    home: findCursorHome(env),
+    home: findBridgeHome(env),
     config: readConfig(env),
     deadline: new Deadline(600_000),
   };

@@ -1,4 +1,4 @@
-import { cursorView, refreshTokenOf } from "../cursor/entry.ts";
+import { cursorView, refreshTokenOf } from "../../cursor/entry.ts";
 import type { ServerRecord, SignIn } from "../store/ledger.ts";
 import { chooser } from "./choose.ts";
 import { followProjects, oldestFirst, pickRegistration, pin } from "./pin.ts";

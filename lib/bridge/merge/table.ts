@@ -1,5 +1,5 @@
 // What one place's entry means. docs/reference/bridge.md has the same rows under the same numbers.
-import { type Entry, refreshTokenOf } from "../cursor/entry.ts";
+import { type Entry, refreshTokenOf } from "../../cursor/entry.ts";
 import type { Holding, SignIn } from "../store/ledger.ts";
 import { type Server, whereAt } from "./server.ts";
 import type { Place } from "./types.ts";

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../system/json.ts";
-import type { Endpoint } from "../cursor/endpoint.ts";
-import type { Entries } from "../cursor/entry.ts";
+import type { Endpoint } from "../endpoint.ts";
+import type { Entries } from "../../cursor/entry.ts";
 import type { SignIn } from "../store/ledger.ts";
 
 /** The master's name among the places. No slug has a slash. */

@@ -1,16 +1,17 @@
 // Format 1 knew one account for each name, by its client id, and not which file held what. The
 // upgrade works that out from the files, so that nothing already seen counts as a new sign-in.
 import * as v from "valibot";
+import { MAX_SOURCE_BYTES, readAuthFile } from "../../cursor/auth_file.ts";
+import { type Entries, type Entry, toEntry } from "../../cursor/entry.ts";
+import { authFilePath } from "../../cursor/home.ts";
+import { listProjects } from "../../cursor/projects.ts";
+import { slugOf } from "../../cursor/workspace.ts";
 import { attempt } from "../../system/errors.ts";
 import { fingerprint } from "../../system/fingerprint.ts";
 import { isObject, type JsonObject } from "../../system/json.ts";
-import { MAX_SOURCE_BYTES, readAuthFile } from "../cursor/auth_file.ts";
-import { type Endpoint, withoutQuery } from "../cursor/endpoint.ts";
-import { type Entries, type Entry, toEntry } from "../cursor/entry.ts";
-import { authFilePath, type CursorHome } from "../cursor/home.ts";
-import { listProjects } from "../cursor/projects.ts";
-import { slugOf } from "../cursor/workspace.ts";
+import { type Endpoint, withoutQuery } from "../endpoint.ts";
 import type { Endpoints } from "../endpoints.ts";
+import type { BridgeHome } from "../home.ts";
 import { MASTER } from "../merge/types.ts";
 import {
   type Consent,
@@ -72,7 +73,7 @@ interface Upgrade {
 export function upgradeFormat1(
   old: Format1,
   { home, endpoints, isExcluded }: {
-    home: CursorHome;
+    home: BridgeHome;
     endpoints: Endpoints;
     isExcluded(slug: string): boolean;
   },

@@ -1,6 +1,6 @@
 // The bridge's memory. Cursor drops anything that it does not know from the master.
 import type { JsonObject } from "../../system/json.ts";
-import type { Endpoint } from "../cursor/endpoint.ts";
+import type { Endpoint } from "../endpoint.ts";
 
 /** One grant from a provider. Tokens belong to it only by following its last ones in one file. */
 export interface SignIn {

@@ -1,11 +1,11 @@
 import * as v from "valibot";
+import { parseExactly } from "../../cursor/exact_json.ts";
 import { CursorIdError, usageError } from "../../system/errors.ts";
 import { isObject, type JsonObject, MAX_NESTING } from "../../system/json.ts";
 import { complaintOf, lstatIfExists, readFoundFile } from "../../system/read.ts";
 import { MIB } from "../../system/text.ts";
 import { writeAtomic } from "../../system/write.ts";
-import { parseExactly } from "../cursor/exact_json.ts";
-import type { CursorHome } from "../cursor/home.ts";
+import type { BridgeHome } from "../home.ts";
 import { type Format1, format1 } from "./format_1.ts";
 import type { Ledger } from "./ledger.ts";
 
@@ -95,7 +95,7 @@ export interface StoredLedger {
   problem?: string;
 }
 
-export function readLedger({ ledger: path }: CursorHome): StoredLedger {
+export function readLedger({ ledger: path }: BridgeHome): StoredLedger {
   const info = lstatIfExists(path);
   if (!info) return {};
   let version: unknown;
@@ -117,7 +117,7 @@ export function readLedger({ ledger: path }: CursorHome): StoredLedger {
 }
 
 /** Writes the ledger unless it already reads `previous`, and returns its text. */
-export function writeLedger(home: CursorHome, ledger: Ledger, previous?: string): string {
+export function writeLedger(home: BridgeHome, ledger: Ledger, previous?: string): string {
   const text = `${JSON.stringify({ version: VERSION, ...ledger })}\n`;
   if (text !== previous) writeAtomic(home.ledger, text, { durable: true });
   return text;

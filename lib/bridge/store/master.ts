@@ -1,11 +1,11 @@
+import { type AuthFile, MAX_MASTER_BYTES, readAuthFile } from "../../cursor/auth_file.ts";
 import { CursorIdError, reasonOf } from "../../system/errors.ts";
 import { lstatIfExists } from "../../system/read.ts";
 import { shellCommand } from "../../system/text.ts";
-import { type AuthFile, MAX_MASTER_BYTES, readAuthFile } from "../cursor/auth_file.ts";
-import type { CursorHome } from "../cursor/home.ts";
+import type { BridgeHome } from "../home.ts";
 
 /** Undefined if there is none. */
-export function readMaster({ master: path }: CursorHome): AuthFile | undefined {
+export function readMaster({ master: path }: BridgeHome): AuthFile | undefined {
   const info = lstatIfExists(path);
   if (!info) return undefined;
   if (!info.isFile) {

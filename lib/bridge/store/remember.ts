@@ -1,5 +1,5 @@
 // What the ledger keeps of a merge, once it is known which files were written.
-import { cursorView } from "../cursor/entry.ts";
+import { cursorView } from "../../cursor/entry.ts";
 import { type Merged, withLatest } from "../merge/merge.ts";
 import type { World } from "../merge/types.ts";
 import type { Holding, ServerRecord, SignIn } from "./ledger.ts";

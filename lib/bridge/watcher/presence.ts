@@ -8,7 +8,7 @@ import { readFoundFile } from "../../system/read.ts";
 import { KIB } from "../../system/text.ts";
 import { VERSION } from "../../system/version.ts";
 import { writeAtomic } from "../../system/write.ts";
-import type { CursorHome } from "../cursor/home.ts";
+import type { BridgeHome } from "../home.ts";
 
 export interface Watcher {
   pid: number;
@@ -17,7 +17,7 @@ export interface Watcher {
 }
 
 /** The last process to have claimed the home, which may have died since. */
-export function recordedWatcher(home: CursorHome): Watcher | undefined {
+export function recordedWatcher(home: BridgeHome): Watcher | undefined {
   const { pid, version, socket } =
     attempt(() => parseJsonObject(readFoundFile(home.watcher, { maxBytes: 4 * KIB }))) ?? {};
   return typeof pid === "number" && typeof version === "string" && typeof socket === "string"
@@ -25,7 +25,7 @@ export function recordedWatcher(home: CursorHome): Watcher | undefined {
     : undefined;
 }
 
-export async function findWatcher(home: CursorHome): Promise<Watcher | undefined> {
+export async function findWatcher(home: BridgeHome): Promise<Watcher | undefined> {
   const watcher = recordedWatcher(home);
   if (!watcher || attempt(() => Deno.lstatSync(watcher.socket).uid) !== Deno.uid()) {
     return undefined;
@@ -44,7 +44,7 @@ export function isOlder({ version }: Watcher): boolean {
 }
 
 /** Makes this process the watcher; any other sees the record change, and ends. */
-export function claim(home: CursorHome): { isCurrent(): boolean; release(): void } {
+export function claim(home: BridgeHome): { isCurrent(): boolean; release(): void } {
   const previous = recordedWatcher(home);
   // The home's own path may be too long for a socket.
   const socket = `${Deno.makeTempDirSync({ dir: "/tmp", prefix: "cursor-id-watcher-" })}/alive`;

@@ -1,10 +1,11 @@
+import { authFilePath } from "../../cursor/home.ts";
 import { Deadline } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import { type Env, withOverrides } from "../../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
 import { type Bridge, locked } from "../bridge.ts";
 import { readConfigIfValid } from "../config.ts";
-import { authFilePath, type CursorHome } from "../cursor/home.ts";
+import type { BridgeHome } from "../home.ts";
 import { sourcesInUse } from "../ledger_after.ts";
 import { type Plan, planSync } from "../plan.ts";
 import { carryOut, syncLines } from "../sync.ts";
@@ -26,7 +27,7 @@ export interface Round {
 }
 
 export async function playRound(
-  home: CursorHome,
+  home: BridgeHome,
   { env, parks }: { env: Env; parks?: boolean },
 ): Promise<Round> {
   const deadline = new Deadline(LOCK_LIMIT_MS);
@@ -59,7 +60,7 @@ export async function playRound(
 }
 
 /** What is watched whichever projects are linked. */
-export function ownFiles(home: CursorHome, config: string): string[] {
+export function ownFiles(home: BridgeHome, config: string): string[] {
   return [home.master, home.ledger, home.watcher, home.globalServers, config];
 }
 

@@ -6,7 +6,7 @@ import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
 import { isFolder } from "../../system/read.ts";
 import { ownCommand } from "../../system/self.ts";
 import { configPath } from "../config.ts";
-import type { CursorHome } from "../cursor/home.ts";
+import type { BridgeHome } from "../home.ts";
 import { Changes, watchListFor } from "./changes.ts";
 import { claim, findWatcher, isOlder } from "./presence.ts";
 import { ownFiles, playRound, type Round } from "./round.ts";
@@ -26,7 +26,7 @@ export interface WatchOptions {
 }
 
 /** Syncs at each change for as long as there is reason to, and then says why it has ended. */
-export async function watch(home: CursorHome, options: WatchOptions): Promise<string> {
+export async function watch(home: BridgeHome, options: WatchOptions): Promise<string> {
   if (!home.exists) return `there is no Cursor home at ${home.dir}`;
   const running = await findWatcher(home);
   if (running && !isOlder(running)) return `process ${running.pid} is already watching ${home.dir}`;

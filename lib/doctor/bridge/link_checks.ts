@@ -1,5 +1,5 @@
-import { projectDir } from "../../bridge/cursor/home.ts";
-import { slugOf, trustedPath } from "../../bridge/cursor/workspace.ts";
+import { projectDir } from "../../cursor/home.ts";
+import { slugOf, trustedPath } from "../../cursor/workspace.ts";
 import { withheldIn } from "../../bridge/withheld.ts";
 import { attempt } from "../../system/errors.ts";
 import { isFolder, readFoundFile } from "../../system/read.ts";

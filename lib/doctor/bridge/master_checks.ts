@@ -1,6 +1,6 @@
-import { projectDir } from "../../bridge/cursor/home.ts";
-import { listProjects } from "../../bridge/cursor/projects.ts";
-import { isSameValue } from "../../bridge/cursor/entry.ts";
+import { projectDir } from "../../cursor/home.ts";
+import { listProjects } from "../../cursor/projects.ts";
+import { isSameValue } from "../../cursor/entry.ts";
 import { MASTER } from "../../bridge/merge/types.ts";
 import { changesOf } from "../../bridge/sync.ts";
 import { readLedger } from "../../bridge/store/ledger_file.ts";

@@ -1,4 +1,4 @@
-import { authFilePath, projectDir } from "../../bridge/cursor/home.ts";
+import { authFilePath, projectDir } from "../../cursor/home.ts";
 import { underRoot } from "../../bridge/exclusions.ts";
 import { plainName } from "../../bridge/config.ts";
 import { MASTER } from "../../bridge/merge/types.ts";

@@ -1,18 +1,17 @@
 import type { Bridge, HomeAccess } from "../../bridge/bridge.ts";
 import { configPath, readConfig } from "../../bridge/config.ts";
 import { linkCommand } from "../../bridge/link_plan.ts";
-import { type Plan, planSync } from "../../bridge/plan.ts";
-import { userHome } from "../../bridge/cursor/home.ts";
-import { checkProjectsRoot } from "../../bridge/cursor/projects.ts";
 import { observeProjects, type Project } from "../../bridge/observe.ts";
+import { type Plan, planSync } from "../../bridge/plan.ts";
 import { emptyLedger } from "../../bridge/store/ledger.ts";
-import type { Env } from "../../system/env.ts";
+import { checkProjectsRoot } from "../../cursor/projects.ts";
+import { type Env, userHome } from "../../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
 import { shellCommand } from "../../system/text.ts";
 import type { Finding } from "../finding.ts";
-import { finding } from "./findings.ts";
 import { editCommand, moveAwayCommand } from "../fixes.ts";
 import { checkFailed } from "../run_check.ts";
+import { finding } from "./findings.ts";
 
 /**
  * Failures that stop a sync, and that the checks of the master and the ledger report themselves.

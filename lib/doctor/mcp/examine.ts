@@ -1,4 +1,4 @@
-import { expandVariables } from "../../bridge/cursor/mcp_config.ts";
+import { expandVariables } from "../../cursor/mcp_config.ts";
 import { isUsable, type KnownServer, type Overview, readOverview } from "../../mcp/overview.ts";
 import { loginCommand, namingWords } from "../../mcp/routing/login_command.ts";
 import { hasOwnCredential } from "../../mcp/routing/route.ts";

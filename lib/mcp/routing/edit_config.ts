@@ -1,5 +1,5 @@
 import { applyEdits, type Edit } from "jsonc-parser";
-import { readMcpServers } from "../../bridge/cursor/mcp_config.ts";
+import { readMcpServers } from "../../cursor/mcp_config.ts";
 import { attempt, CursorIdError, usageError } from "../../system/errors.ts";
 import { keyOf, parseSyntax, property, valueOf } from "../../system/jsonc.ts";
 import { reading } from "../../system/read.ts";

@@ -1,6 +1,6 @@
-import { userHome } from "../../bridge/cursor/home.ts";
-import { expandVariables, readMcpServers } from "../../bridge/cursor/mcp_config.ts";
-import { findWorkspace } from "../../bridge/cursor/workspace.ts";
+import { userServersPath } from "../../cursor/home.ts";
+import { expandVariables, readMcpServers } from "../../cursor/mcp_config.ts";
+import { findWorkspace } from "../../cursor/workspace.ts";
 import type { Env } from "../../system/env.ts";
 import { attempt, usageError } from "../../system/errors.ts";
 import { isObject, type JsonObject } from "../../system/json.ts";
@@ -27,7 +27,7 @@ export interface ConfigFile {
 }
 
 export function userConfig(env: Env): ConfigFile {
-  return { file: `${userHome(env)}/.cursor/mcp.json`, isProject: false };
+  return { file: userServersPath(env), isProject: false };
 }
 
 export function projectConfig(): ConfigFile {

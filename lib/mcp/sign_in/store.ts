@@ -1,6 +1,5 @@
-import { userHome } from "../../bridge/cursor/home.ts";
 import type { Deadline } from "../../system/deadline.ts";
-import type { Env } from "../../system/env.ts";
+import { type Env, userHome } from "../../system/env.ts";
 import { attempt, CursorIdError, hintOf, usageError } from "../../system/errors.ts";
 import { fingerprint } from "../../system/fingerprint.ts";
 import { parseJsonObject } from "../../system/json.ts";

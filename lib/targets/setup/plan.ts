@@ -1,13 +1,13 @@
 // Works out what `setup` would change, and changes nothing. `--dry-run` and `doctor` stop here.
 import { readByteText, toByteText } from "../../system/byte_text.ts";
-import type { Env } from "../../system/env.ts";
+import { type Env, userHome } from "../../system/env.ts";
 import { CursorIdError, usageError } from "../../system/errors.ts";
 import { readCertificates } from "../../system/https.ts";
 import { lstatIfExists, reading } from "../../system/read.ts";
 import { asideOf, isDiverted } from "../aws/cli_cache.ts";
 import { isInSessionFolder } from "../exec/folder.ts";
 import { helperCommand } from "../hooks.ts";
-import { formatSaved, homeOf, type SavedTargets, savedTargetsPath, setupFolder } from "../saved.ts";
+import { formatSaved, type SavedTargets, savedTargetsPath, setupFolder } from "../saved.ts";
 import { KINDS } from "../table.ts";
 import { withoutBlock } from "./block.ts";
 import { EDITORS } from "./editors.ts";
@@ -49,7 +49,7 @@ export async function planSetup(env: Env, wanted?: SavedTargets): Promise<Plan> 
 function siteOf(env: Env, last: SetupRecord): Site {
   return {
     env,
-    home: homeOf(env),
+    home: userHome(env),
     folder: setupFolder(env),
     helper: (tool) => helperCommand(tool, savedTargetsPath(env)),
     linesIn: (path) => editOf(path, last.edits)?.lines.map(toByteText) ?? [],

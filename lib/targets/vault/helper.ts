@@ -1,11 +1,11 @@
 // Vault's token helper. Vault asks it for "the" token, so VAULT_ADDR says which one is meant.
+import { userHome } from "../../system/env.ts";
 import { attempt, usageError } from "../../system/errors.ts";
 import { MAX_TOKEN_BYTES } from "../../system/jwt.ts";
 import { readFoundFile } from "../../system/read.ts";
 import { shellCommand } from "../../system/text.ts";
 import { writeAtomic } from "../../system/write.ts";
 import { parseAddress } from "../parsers.ts";
-import { homeOf } from "../saved.ts";
 import type { Target, TargetRequest } from "../target.ts";
 import { replaceToken, targetToken } from "../token.ts";
 import type { VaultTarget } from "./settings.ts";
@@ -25,7 +25,7 @@ export function vaultStore(targets: Target[], request: TargetRequest): TokenStor
   const here = (targets as VaultTarget[])
     .filter((target) => target.type === "vault" && target.address === address);
   const target = here.find(({ namespace }) => namespace === env("VAULT_NAMESPACE")) ?? here[0];
-  if (!target) return fileStore(`${homeOf(env)}/.vault-token`);
+  if (!target) return fileStore(`${userHome(env)}/.vault-token`);
   // Vault ignores a flag that comes after an argument, so we cannot tell which it will call.
   if ([byVariable ?? address, ...byFlags].some((named) => named !== address)) {
     throw usageError(

@@ -1,11 +1,11 @@
-import { isFolder } from "../../../system/read.ts";
 import type { Bridge, HomeAccess } from "../../../bridge/bridge.ts";
 import { readConfig } from "../../../bridge/config.ts";
-import { findCursorHome } from "../../../bridge/cursor/home.ts";
+import { findBridgeHome } from "../../../bridge/home.ts";
 import type { SyncOptions } from "../../../bridge/plan.ts";
 import { Deadline } from "../../../system/deadline.ts";
 import { SECOND } from "../../../system/duration.ts";
 import { usageError } from "../../../system/errors.ts";
+import { isFolder } from "../../../system/read.ts";
 import type { Context } from "../../args/command.ts";
 import {
   filled,
@@ -39,7 +39,7 @@ interface AccessFlags {
 
 export function homeAccessOf({ env, terminal }: Context, flags: AccessFlags): HomeAccess {
   return {
-    home: findCursorHome(env),
+    home: findBridgeHome(env),
     deadline: new Deadline(flags.timeout ?? DEFAULT_TIMEOUT_MS, terminal.progress(false)),
     dryRun: flags["dry-run"],
   };

@@ -1,5 +1,5 @@
 import { link } from "../../../bridge/link.ts";
-import { findWorkspace } from "../../../bridge/cursor/workspace.ts";
+import { findWorkspace } from "../../../cursor/workspace.ts";
 import { bridgeOf, changeFlags, existingDir, optionalDir, rootFlags, rootsOf } from "./flags.ts";
 import { linkLines, printLinkTrouble, printReport } from "./reports.ts";
 import { command } from "../../args/command.ts";

@@ -1,4 +1,4 @@
-import type { CursorHome } from "../../../bridge/cursor/home.ts";
+import type { BridgeHome } from "../../../bridge/home.ts";
 import type { Preparation } from "../../../bridge/launch.ts";
 import type { LinkReport } from "../../../bridge/link.ts";
 import { nothingToShare } from "../../../bridge/link_plan.ts";
@@ -32,7 +32,7 @@ export function printWarnings(terminal: Terminal, { warnings, withheld }: SyncRe
 export function printSync(
   terminal: Terminal,
   report: SyncReport,
-  { flags, home }: { flags: ReportFlags; home: CursorHome },
+  { flags, home }: { flags: ReportFlags; home: BridgeHome },
 ): void {
   const details = detailLines(report);
   const summary = {

@@ -1,4 +1,4 @@
-import { findWorkspace, workspaceAt } from "../../../bridge/cursor/workspace.ts";
+import { findWorkspace, workspaceAt } from "../../../cursor/workspace.ts";
 import { existingDir, optionalDir } from "./flags.ts";
 import { command } from "../../args/command.ts";
 import { filled, jsonFlag, toggle } from "../../args/flags.ts";

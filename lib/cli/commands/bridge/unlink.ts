@@ -1,7 +1,7 @@
 import { isFolder } from "../../../system/read.ts";
 import { readConfigIfValid } from "../../../bridge/config.ts";
 import { unlink } from "../../../bridge/unlink.ts";
-import { findWorkspace, type Workspace, workspaceAt } from "../../../bridge/cursor/workspace.ts";
+import { findWorkspace, type Workspace, workspaceAt } from "../../../cursor/workspace.ts";
 import { usageError } from "../../../system/errors.ts";
 import { canonicalPath } from "../../../system/paths.ts";
 import { changeFlags, homeAccessOf, optionalDir } from "./flags.ts";

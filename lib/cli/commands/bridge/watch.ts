@@ -1,4 +1,4 @@
-import { findCursorHome } from "../../../bridge/cursor/home.ts";
+import { findBridgeHome } from "../../../bridge/home.ts";
 import { playRound } from "../../../bridge/watcher/round.ts";
 import { stopRequested } from "../../../system/signals.ts";
 import { command } from "../../args/command.ts";
@@ -12,7 +12,7 @@ export default command({
   flags: { once: toggle("Do one of its syncs, and print what it would watch as JSON") },
   examples: ["cursor-id bridge watch"],
   async run({ env, terminal }, { once }) {
-    const home = findCursorHome(env);
+    const home = findBridgeHome(env);
     if (once) return terminal.json(await playRound(home, { env }));
     const { watch } = await import("../../../bridge/watcher/watch.ts");
     const log = terminal.backgroundLog();

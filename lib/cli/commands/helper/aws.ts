@@ -1,9 +1,10 @@
 import { socketInstance } from "../../../identity/agent_socket.ts";
+import { userHome } from "../../../system/env.ts";
 import { attempt } from "../../../system/errors.ts";
 import { cliCachePath, divertCliCache, isDiverted } from "../../../targets/aws/cli_cache.ts";
 import { getAwsKeys } from "../../../targets/aws/keys.ts";
 import type { AwsTarget } from "../../../targets/aws/settings.ts";
-import { homeOf, savedTargetsPath, targetNamed } from "../../../targets/saved.ts";
+import { savedTargetsPath, targetNamed } from "../../../targets/saved.ts";
 import { command } from "../../args/command.ts";
 import { helperFlags, helperInput } from "./flags.ts";
 
@@ -17,7 +18,7 @@ export default command({
     const target = targetNamed(name!, targets.filter(({ type }) => type === "aws")) as AwsTarget;
     const { env, agent } = request;
     const keys = await getAwsKeys(target, request);
-    const cache = attempt(() => cliCachePath(homeOf(env)));
+    const cache = attempt(() => cliCachePath(userHome(env)));
     // Only a home that has been set up gets the link, since only there can it be undone.
     if (cache && (flags.targets === savedTargetsPath(env) || isDiverted(cache))) {
       divertCliCache(cache, { env, agent: socketInstance(agent.socket) ?? crypto.randomUUID() });

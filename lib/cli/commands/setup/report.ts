@@ -1,6 +1,6 @@
-import type { Env } from "../../../system/env.ts";
+import { type Env, userHome } from "../../../system/env.ts";
 import { plural } from "../../../system/text.ts";
-import { homeOf, type SavedTargets } from "../../../targets/saved.ts";
+import type { SavedTargets } from "../../../targets/saved.ts";
 import type { Plan } from "../../../targets/setup/plan.ts";
 import { resolveVariables } from "../../../targets/setup/variables.ts";
 
@@ -10,7 +10,7 @@ export function reportLines(
   { changes, notes, variables }: Plan,
   { env, wanted, dryRun }: { env: Env; wanted?: SavedTargets; dryRun: boolean },
 ): string[] {
-  const home = homeOf(env);
+  const home = userHome(env);
   const lines = changes.map(({ action, path }) => {
     const shown = path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
     return `${dryRun ? `Would ${action}` : DONE[action]} ${shown}`;

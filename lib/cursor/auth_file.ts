@@ -1,8 +1,8 @@
-import { attempt, usageError } from "../../system/errors.ts";
-import { isObject, type JsonObject } from "../../system/json.ts";
-import { basename, dirname } from "../../system/paths.ts";
-import { complaintOf, tooLarge } from "../../system/read.ts";
-import { decodeText, MIB } from "../../system/text.ts";
+import { attempt, usageError } from "../system/errors.ts";
+import { isObject, type JsonObject } from "../system/json.ts";
+import { basename, dirname } from "../system/paths.ts";
+import { complaintOf, tooLarge } from "../system/read.ts";
+import { decodeText, MIB } from "../system/text.ts";
 import { type Entries, isOlderForm, toEntry } from "./entry.ts";
 import { parseExactly } from "./exact_json.ts";
 

@@ -1,5 +1,5 @@
-import { fingerprint } from "../../system/fingerprint.ts";
-import { isObject, type JsonObject } from "../../system/json.ts";
+import { fingerprint } from "../system/fingerprint.ts";
+import { isObject, type JsonObject } from "../system/json.ts";
 import { canonicalJson } from "./exact_json.ts";
 
 /** One server's entry in an auth file. It is only ever moved whole. */

@@ -1,8 +1,8 @@
-import { attempt, CursorIdError } from "../../system/errors.ts";
-import { parseJsonObject } from "../../system/json.ts";
-import { canonicalPath, dirname, resolveFrom } from "../../system/paths.ts";
-import { readFoundFile } from "../../system/read.ts";
-import { KIB } from "../../system/text.ts";
+import { attempt, CursorIdError } from "../system/errors.ts";
+import { parseJsonObject } from "../system/json.ts";
+import { canonicalPath, dirname, resolveFrom } from "../system/paths.ts";
+import { readFoundFile } from "../system/read.ts";
+import { KIB } from "../system/text.ts";
 import { type CursorHome, projectDir } from "./home.ts";
 
 const MAX_POINTER_BYTES = 64 * KIB;

@@ -1,5 +1,5 @@
-import { CursorIdError, reasonOf } from "../../system/errors.ts";
-import { lstatIfExists } from "../../system/read.ts";
+import { CursorIdError, reasonOf } from "../system/errors.ts";
+import { lstatIfExists } from "../system/read.ts";
 import type { CursorHome } from "./home.ts";
 
 export function checkProjectsRoot({ projects }: CursorHome): void {

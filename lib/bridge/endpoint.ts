@@ -1,7 +1,7 @@
-import type { Env } from "../../system/env.ts";
-import { attempt } from "../../system/errors.ts";
-import { shownUrl } from "../../system/url.ts";
-import { expandVariables } from "./mcp_config.ts";
+import type { Env } from "../system/env.ts";
+import { attempt } from "../system/errors.ts";
+import { shownUrl } from "../system/url.ts";
+import { expandVariables } from "../cursor/mcp_config.ts";
 
 /** Where an `mcp.json` says that a server is. Only `shownEndpoint` makes one fit to print. */
 export interface Endpoint {

@@ -1,9 +1,9 @@
-import type { Env } from "../../system/env.ts";
-import { usageError } from "../../system/errors.ts";
-import { isObject, type JsonObject } from "../../system/json.ts";
-import { parseJsonc } from "../../system/jsonc.ts";
-import { complaintOf, readFoundFile } from "../../system/read.ts";
-import { MIB } from "../../system/text.ts";
+import type { Env } from "../system/env.ts";
+import { usageError } from "../system/errors.ts";
+import { isObject, type JsonObject } from "../system/json.ts";
+import { parseJsonc } from "../system/jsonc.ts";
+import { complaintOf, readFoundFile } from "../system/read.ts";
+import { MIB } from "../system/text.ts";
 
 const MAX_MCP_CONFIG_BYTES = MIB;
 const VARIABLE = /\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}/g;

@@ -1,7 +1,7 @@
 // Cursor often leaves no note of the folder that a slug stands for. Without the folder there is no
 // telling which URL a sign-in was made for, or whether it is excluded.
-import { attempt } from "../../system/errors.ts";
-import { resolveFrom } from "../../system/paths.ts";
+import { attempt } from "../system/errors.ts";
+import { resolveFrom } from "../system/paths.ts";
 import { findWorkspace, slugOf } from "./workspace.ts";
 
 /** A name such as 客户 leaves no trace in a slug. This many in a row are looked through. */

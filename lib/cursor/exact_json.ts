@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, parseJsonObject } from "../../system/json.ts";
+import { isObject, type JsonObject, parseJsonObject } from "../system/json.ts";
 
 declare global {
   interface JSON {

@@ -1,14 +1,15 @@
 // A project's mcp-auth.json, as the place where a link goes.
-import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
-import { basename, canonicalPath, dirname, resolveFrom } from "../../system/paths.ts";
-import { lstatIfExists } from "../../system/read.ts";
-import { authFilePath, type CursorHome } from "./home.ts";
+import { authFilePath } from "../cursor/home.ts";
+import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
+import { basename, canonicalPath, dirname, resolveFrom } from "../system/paths.ts";
+import { lstatIfExists } from "../system/read.ts";
+import type { BridgeHome } from "./home.ts";
 
 export type Destination = "absent" | "linked" | "foreign-link" | "file" | "special";
 
 /** `info` is what `lstat` said of `path`. */
 export function destinationAt(
-  home: CursorHome,
+  home: BridgeHome,
   { path, info }: { path: string; info?: Deno.FileInfo },
 ): Destination {
   if (!info) return "absent";
@@ -16,7 +17,7 @@ export function destinationAt(
   return info.isFile ? "file" : "special";
 }
 
-export function inspectDestination(home: CursorHome, slug: string): Destination {
+export function inspectDestination(home: BridgeHome, slug: string): Destination {
   const path = authFilePath(home, slug);
   try {
     return destinationAt(home, { path, info: lstatIfExists(path) });
@@ -30,7 +31,7 @@ export function inspectDestination(home: CursorHome, slug: string): Destination 
 /**
  * Whether a link's own target is the master's path, however it is spelled and whatever is there.
  */
-function leadsToMaster(home: CursorHome, link: string): boolean {
+function leadsToMaster(home: BridgeHome, link: string): boolean {
   const target = resolveFrom(dirname(link), Deno.readLinkSync(link));
   return target === home.master || (basename(target) === basename(home.master) &&
     attempt(() => canonicalPath(dirname(target))) === home.dir);
