@@ -9,7 +9,7 @@ import type { Token } from "./identity/mint.ts";
 import type { TokenRequest } from "./identity/token_request.ts";
 import { fetchTrusting } from "./library/deno_fetch.ts";
 import { checkOptions, maybeText, milliseconds, rethrow, text, toggle } from "./library/options.ts";
-import type { Verify, VerifyOptions as SharedOptions } from "./library/types.ts";
+import type { PortableVerifyOptions, Verify } from "./library/types.ts";
 import { createVerifierOn } from "./library/verifier.ts";
 import { openKeyFile } from "./service/keys.ts";
 import { ReplayFolder } from "./service/replay_folder.ts";
@@ -65,7 +65,7 @@ export async function issueToken(options: IssueOptions): Promise<Token> {
   }
 }
 
-export interface VerifyOptions extends SharedOptions {
+export interface VerifyOptions extends PortableVerifyOptions {
   /** A file of PEM certificates to trust besides the system's. */
   caFile?: string;
 }

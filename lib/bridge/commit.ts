@@ -21,7 +21,7 @@ import { backUp, moveAside } from "./store/backups.ts";
 import type { Ledger } from "./store/ledger.ts";
 import { writeLedger } from "./store/ledger_file.ts";
 import { removeLeftovers } from "./store/leftovers.ts";
-import type { Progress } from "./store/remember.ts";
+import type { SyncProgress } from "./store/remember.ts";
 import { writeBack } from "./write_back.ts";
 
 /** What a commit has done, added to as it goes. */
@@ -41,7 +41,7 @@ export function commit(
   receipt: Receipt,
 ): { ledger: Ledger; changed?: string } {
   const { stored, master, members, writes, rewritesMaster } = plan;
-  const progress: Progress = { settled: new Set(), writtenBack: new Set() };
+  const progress: SyncProgress = { settled: new Set(), writtenBack: new Set() };
   const hasMemory = stored.text || stored.problem || plan.ledger.excludedRoots.length > 0;
   if (!plan.isInUse && !hasMemory) return { ledger: plan.ledger };
   const masterText = rewritesMaster ? textOf(plan.gifts.get(MASTER)!) : "";

@@ -3,10 +3,10 @@ import type { Project } from "./observe.ts";
 import type { Plan } from "./plan.ts";
 import { pack } from "./store/idle.ts";
 import type { Ledger, Member, ProjectRecord, ServerRecord } from "./store/ledger.ts";
-import { type Progress, remember } from "./store/remember.ts";
+import { remember, type SyncProgress } from "./store/remember.ts";
 
 /** The ledger to save when a plan has been carried out this far. */
-export function ledgerAfter(plan: Plan, progress: Progress): Ledger {
+export function ledgerAfter(plan: Plan, progress: SyncProgress): Ledger {
   const servers = remember(plan, plan.world, progress);
   const members = membersAfter(plan, progress);
   const inUse = sourcesInUse(plan, servers);
@@ -29,7 +29,7 @@ export function ledgerAfter(plan: Plan, progress: Progress): Ledger {
 }
 
 /** A project joins or leaves with the write to its file. */
-function membersAfter(plan: Plan, { settled, unsure }: Progress): Map<Project, Member> {
+function membersAfter(plan: Plan, { settled, unsure }: SyncProgress): Map<Project, Member> {
   const writes = new Map(plan.writes.map(({ project, to }) => [project, to]));
   const members = new Map<Project, Member>();
   for (const project of plan.members) {

@@ -2,7 +2,7 @@ import type { Env } from "../system/env.ts";
 import { attempt, CursorIdError, usageError } from "../system/errors.ts";
 import type { Group, Outcome } from "./args/command.ts";
 import { flagNamed, interpret, splitWords, type Words } from "./args/parse.ts";
-import { findRoute, type Route, seeHelp } from "./args/routes.ts";
+import { findCommand, type FoundCommand, seeHelp } from "./args/routes.ts";
 import { statusOfError, statusOfOutcome } from "./output/exit_status.ts";
 import type { Terminal } from "./output/terminal.ts";
 
@@ -16,7 +16,7 @@ export interface Process {
 /** Runs one command line and returns the exit status. */
 export async function runCli(process: Process): Promise<number> {
   const { root, args, terminal } = process;
-  const route = await findRoute(root, args[0] === "help" ? [...args.slice(1), "--help"] : args);
+  const route = await findCommand(root, args[0] === "help" ? [...args.slice(1), "--help"] : args);
   const command = "commands" in route.target ? undefined : route.target;
   const words = splitWords(route.rest, command?.flags);
   try {
@@ -33,7 +33,7 @@ export async function runCli(process: Process): Promise<number> {
 }
 
 async function dispatch(
-  route: Route,
+  route: FoundCommand,
   words: Words,
   { root, env, terminal }: Process,
 ): Promise<Outcome> {
@@ -58,12 +58,12 @@ async function dispatch(
   return await target.run({ root, env, terminal, child }, flags, operands);
 }
 
-async function showHelp(route: Route, terminal: Terminal): Promise<void> {
+async function showHelp(route: FoundCommand, terminal: Terminal): Promise<void> {
   const { helpLines } = await import("./args/help.ts");
   terminal.lines(await helpLines(route));
 }
 
-async function refuse(word: string, route: Route): Promise<never> {
+async function refuse(word: string, route: FoundCommand): Promise<never> {
   const { unknownWord } = await import("./args/usage_errors.ts");
   throw unknownWord(word, route);
 }

@@ -9,13 +9,18 @@ import { readText } from "../system/read.ts";
 import { MAX_KEY_SET_BYTES } from "../verify/key_source.ts";
 import type { PolicyLayer } from "../verify/policy.ts";
 import { readPolicy } from "../verify/policy_file.ts";
-import type { Verify, VerifyOptions } from "./types.ts";
+import type { PortableVerifyOptions, Verify } from "./types.ts";
 import { createVerifierOn, type Runtime } from "./verifier.ts";
 
 export { CursorIdError, type ErrorKind } from "../system/errors.ts";
 export type { Rule } from "../verify/rule.ts";
 export { type Claims, type Failure, statusOf, type Verdict } from "../verify/verdict.ts";
-export type { KeyCache, ReplayStore, Verify, VerifyOptions } from "./types.ts";
+export type {
+  KeyCache,
+  PortableVerifyOptions as VerifyOptions,
+  ReplayStore,
+  Verify,
+} from "./types.ts";
 
 const NODE: Runtime = {
   env: (name) => process.env[name] || undefined,
@@ -32,7 +37,7 @@ const NODE: Runtime = {
  * Makes a function that judges tokens as `cursor-id verify` does. Throws `CursorIdError` if the
  * policy has no audience or no owner.
  */
-export function createVerifier(options: VerifyOptions): Verify {
+export function createVerifier(options: PortableVerifyOptions): Verify {
   return createVerifierOn(NODE, options);
 }
 

@@ -12,7 +12,8 @@ export interface KeyCache {
   write(state: object): void;
 }
 
-export interface VerifyOptions extends PolicyLayer {
+/** The options that every runtime takes. */
+export interface PortableVerifyOptions extends PolicyLayer {
   /** A key set's file or URL, instead of discovery. */
   jwks?: string;
   /** For getting the keys. */

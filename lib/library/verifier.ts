@@ -13,7 +13,7 @@ import { checkSignature, NOT_A_JWT } from "../verify/signature.ts";
 import type { Claims, Verdict } from "../verify/verdict.ts";
 import { judge, type Verifier } from "../verify/verifier.ts";
 import { checkOptions, maybeText, milliseconds, rethrow, text, toggle } from "./options.ts";
-import type { Verify, VerifyOptions } from "./types.ts";
+import type { PortableVerifyOptions, Verify } from "./types.ts";
 
 /** Nothing refreshes the keys of an idle service, so a healthy issuer gets time to be heard. */
 const PATIENCE_MS = 500;
@@ -54,7 +54,7 @@ export interface Runtime {
   caHint: string;
 }
 
-export function createVerifierOn(runtime: Runtime, options: VerifyOptions): Verify {
+export function createVerifierOn(runtime: Runtime, options: PortableVerifyOptions): Verify {
   let verifier: Verifier;
   try {
     verifier = assemble(runtime, options);
@@ -86,7 +86,7 @@ export function createVerifierOn(runtime: Runtime, options: VerifyOptions): Veri
   };
 }
 
-function assemble(runtime: Runtime, options: VerifyOptions): Verifier {
+function assemble(runtime: Runtime, options: PortableVerifyOptions): Verifier {
   checkOptions(schema, options);
   const { jwks, timeoutMs, fetch: ownFetch, keyCache, replayStore, ...layer } = options;
   const once = layer.once || replayStore !== undefined;

@@ -1,11 +1,11 @@
 import type { Env } from "../system/env.ts";
 import { attempt } from "../system/errors.ts";
-import { configFiles, readServers, type Server, urlOf } from "./routing/servers.ts";
+import { configFiles, type DeclaredServer, readServers, urlOf } from "./routing/servers.ts";
 import { readSignIn, type SignIn, storedPaths } from "./sign_in/store.ts";
 
 /** A remote server that is declared, signed in to, or both. */
 export interface KnownServer {
-  declared?: Server;
+  declared?: DeclaredServer;
   /** Absent if the declared one is not a usable URL here. */
   url?: URL;
   signIns: SignIn[];

@@ -15,7 +15,7 @@ export interface EndpointOptions {
 }
 
 /** Everything that `serve` answers. */
-export class Endpoints {
+export class ServeHandler {
   #options: EndpointOptions;
   #verifier: Verifier;
   #decide: ForwardAuth;

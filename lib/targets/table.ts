@@ -1,7 +1,7 @@
 import type { Expiring } from "../system/cache.ts";
 import type { Token } from "../identity/mint.ts";
 import type { EnvChanges } from "../system/env.ts";
-import type { Session } from "./exec/session.ts";
+import type { ExecSession } from "./exec/session.ts";
 import type { Site, Wiring } from "./setup/wiring.ts";
 import type { Settings, Target, TargetRequest, TargetType } from "./target.ts";
 import type { TrustKind } from "./trust/kind.ts";
@@ -21,7 +21,7 @@ export interface Kind {
   /** For `setup`: the hooks of its tools. */
   wiring?(): Promise<{ wire(targets: Target[], site: Site): Wiring }>;
   /** For `exec`: the variables that lead one command to it. */
-  exec(): Promise<{ equip(target: Target, session: Session): Promise<EnvChanges> }>;
+  exec(): Promise<{ equip(target: Target, session: ExecSession): Promise<EnvChanges> }>;
   /** For `doctor`, where obtaining a token would not show that the other side accepts us. */
   check?(): Promise<{ check(target: Target, request: TargetRequest): Promise<unknown> }>;
   /** For `trust`. */

@@ -1,19 +1,19 @@
-import type { SignIn } from "../store/ledger.ts";
-import type { Server } from "./server.ts";
+import type { LedgerSignIn } from "../store/ledger.ts";
+import type { ServerDraft } from "./server.ts";
 import type { Place } from "./types.ts";
 
 /** `withheld` is what a member would have got, if it gets nothing because nothing is safe there. */
-type Choice = { signIn?: SignIn; withheld?: SignIn };
+type Choice = { signIn?: LedgerSignIn; withheld?: LedgerSignIn };
 
 /** Chooses for the master and for each member among `usable`, which has the latest first. */
-export function chooser(server: Server, usable: SignIn[]): (place: Place) => Choice {
+export function chooser(server: ServerDraft, usable: LedgerSignIn[]): (place: Place) => Choice {
   const { record, world } = server;
   const confined = usable.filter((signIn) => server.isConfined(signIn));
   const offered = usable.filter((signIn) => !server.isConfined(signIn));
   const shared = offered.filter(({ id }) => id === record.shared);
   const ofKnownRepository = [...shared, ...offered].filter(({ repositories }) => repositories);
 
-  function* inOrderFor({ key, role, gets, repositories }: Place): Iterable<SignIn> {
+  function* inOrderFor({ key, role, gets, repositories }: Place): Iterable<LedgerSignIn> {
     if (gets === "nothing") return;
     if (role === "master") return yield* shared;
     yield* (gets === "own" ? usable : confined).filter(({ madeIn }) => madeIn === key);
@@ -23,7 +23,7 @@ export function chooser(server: Server, usable: SignIn[]): (place: Place) => Cho
     yield* offered;
   }
 
-  function isSafeIn(place: Place, signIn: SignIn): boolean {
+  function isSafeIn(place: Place, signIn: LedgerSignIn): boolean {
     if (place.role === "master" || place.gets === "own" || server.isConfined(signIn)) return true;
     // With a fixed client, a sign-in made in an excluded project would pass for a refresh.
     if (place.exclusion === "user" && !server.hasOwnClient(signIn)) return false;
@@ -32,7 +32,7 @@ export function chooser(server: Server, usable: SignIn[]): (place: Place) => Cho
 
   return (place) => {
     let lowestId = 0;
-    let withheld: SignIn | undefined;
+    let withheld: LedgerSignIn | undefined;
     for (const signIn of inOrderFor(place)) {
       if (signIn.id < lowestId) continue;
       const isLive = signIn.signedOutAt === undefined;

@@ -1,9 +1,9 @@
 import { cursorView, refreshTokenOf } from "../../cursor/entry.ts";
-import type { ServerRecord, SignIn } from "../store/ledger.ts";
+import type { LedgerSignIn, ServerRecord } from "../store/ledger.ts";
 import { chooser } from "./choose.ts";
 import { followProjects, oldestFirst, pickRegistration, pin } from "./pin.ts";
-import { Server } from "./server.ts";
-import { TABLE, type Verdict } from "./table.ts";
+import { ServerDraft } from "./server.ts";
+import { type RowOutcome, TABLE } from "./table.ts";
 import { type Change, type Gift, type Place, type World } from "./types.ts";
 
 const MAX_HELD = 8;
@@ -14,13 +14,13 @@ export interface Merged {
   /** What the master and each member are to hold, by place and then by server. */
   gifts: Map<string, Map<string, Gift>>;
   /** The sources that hold spent tokens. */
-  writeBacks: { slug: string; server: string; spent: string; signIn: SignIn }[];
-  withheld: { slug: string; server: string; signIn: SignIn }[];
+  writeBacks: { slug: string; server: string; spent: string; signIn: LedgerSignIn }[];
+  withheld: { slug: string; server: string; signIn: LedgerSignIn }[];
 }
 
 /** Works out what each place should hold. It reads no clock and changes none of its arguments. */
 export function merge(records: ServerRecord[], world: World): Merged {
-  const servers = new Map(records.map((record) => [record.name, new Server(record, world)]));
+  const servers = new Map(records.map((record) => [record.name, new ServerDraft(record, world)]));
   const read = [...world.places.values()].filter(({ entries }) => entries).sort(oldestFirst);
   for (const place of read) judge(place, servers, world);
 
@@ -37,14 +37,14 @@ export function merge(records: ServerRecord[], world: World): Merged {
 }
 
 /** Applies the table to each name that a place has or had, and notes what it now holds. */
-function judge(place: Place, servers: Map<string, Server>, world: World): void {
+function judge(place: Place, servers: Map<string, ServerDraft>, world: World): void {
   const entries = place.entries!;
   const isOtherwiseUnchanged = place.role !== "source" &&
     [...entries].every(([name, { value }]) =>
       servers.get(name)?.holdings.get(place.key)?.view === cursorView(value)
     );
   for (const name of [...entries.keys()].filter((name) => !servers.has(name))) {
-    servers.set(name, new Server({ name, nextId: 1, signIns: [], holdings: [] }, world));
+    servers.set(name, new ServerDraft({ name, nextId: 1, signIns: [], holdings: [] }, world));
   }
   for (const [name, server] of servers) {
     const entry = entries.get(name);
@@ -52,7 +52,7 @@ function judge(place: Place, servers: Map<string, Server>, world: World): void {
     const holding = { place: place.key, ids: [], ...server.holdings.get(place.key) };
     const owner = server.byTokens.get(entry?.tokens);
     const sighting = { place, entry, holding, owner, isOtherwiseUnchanged };
-    let verdict: Verdict;
+    let verdict: RowOutcome;
     for (const row of TABLE) verdict ??= row(server, sighting);
     const signIn = verdict === "none" ? undefined : verdict;
     if (signIn && signIn !== server.heldIn(holding)) {
@@ -65,17 +65,17 @@ function judge(place: Place, servers: Map<string, Server>, world: World): void {
   }
 }
 
-export function withLatest(ids: number[], { id }: SignIn): number[] {
+export function withLatest(ids: number[], { id }: LedgerSignIn): number[] {
   return [id, ...ids.filter((other) => other !== id)].slice(0, MAX_HELD);
 }
 
 /** Decides who gets what under one name, once every place has been judged. */
-function share(server: Server, receivers: Place[], merged: Merged): void {
+function share(server: ServerDraft, receivers: Place[], merged: Merged): void {
   const { record, world } = server;
   const { name } = record;
   record.neverShared = world.isNeverShared(name) || undefined;
   // The place that each sign-in lives in, and one that has its entry if the ledger does not.
-  const [sourceOf, holderOf] = [new Map<SignIn, Place>(), new Map<SignIn, Place>()];
+  const [sourceOf, holderOf] = [new Map<LedgerSignIn, Place>(), new Map<LedgerSignIn, Place>()];
   for (const holding of server.holdings.values()) {
     const signIn = server.heldIn(holding);
     if (!signIn) continue;

@@ -1,10 +1,10 @@
 // Which sign-ins may be shared, and which one the master holds.
-import type { SignIn } from "../store/ledger.ts";
-import { type Server, whereAt } from "./server.ts";
+import type { LedgerSignIn } from "../store/ledger.ts";
+import { type ServerDraft, whereAt } from "./server.ts";
 import { MASTER, type Place } from "./types.ts";
 
 /** Follows what has become of the project that each sign-in was made in. */
-export function followProjects(server: Server, sourceOf: Map<SignIn, Place>): void {
+export function followProjects(server: ServerDraft, sourceOf: Map<LedgerSignIn, Place>): void {
   const { record, world: { places, adopting }, world } = server;
   const adopted = server.heldIn(adopting && server.holdings.get(adopting.key));
   for (const signIn of record.signIns) {
@@ -27,7 +27,7 @@ export function followProjects(server: Server, sourceOf: Map<SignIn, Place>): vo
 }
 
 /** Fills in what was not known when the sign-in was first seen. A known URL never changes. */
-function locate({ world, record }: Server, signIn: SignIn, source: Place): void {
+function locate({ world, record }: ServerDraft, signIn: LedgerSignIn, source: Place): void {
   signIn.madeIn = source.key;
   const isJustFound = !signIn.repositories && source.repositories.length > 0;
   if (isJustFound) signIn.repositories = source.repositories;
@@ -39,7 +39,7 @@ function locate({ world, record }: Server, signIn: SignIn, source: Place): void 
 }
 
 /** Keeps the shared sign-in until there is a new one. `offered` has the latest first. */
-export function pin(server: Server, offered: SignIn[]): void {
+export function pin(server: ServerDraft, offered: LedgerSignIn[]): void {
   const { record, world } = server;
   const before = server.byId.get(record.shared);
   const live = offered.filter(({ signedOutAt }) => signedOutAt === undefined);
@@ -69,7 +69,7 @@ export function pin(server: Server, offered: SignIn[]): void {
 }
 
 /** While nobody is signed in, the newest source's bare registration is shared. */
-export function pickRegistration({ record, holdings, world }: Server): void {
+export function pickRegistration({ record, holdings, world }: ServerDraft): void {
   const previous = record.registration;
   record.registration = undefined;
   if (record.shared !== undefined || record.signedOut || record.neverShared) return;

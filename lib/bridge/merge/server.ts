@@ -1,12 +1,12 @@
-import type { Holding, ServerRecord, SignIn } from "../store/ledger.ts";
+import type { Holding, LedgerSignIn, ServerRecord } from "../store/ledger.ts";
 import { type Change, MASTER, type World } from "./types.ts";
 
 /** A working copy of one server name's record, with the look-ups that the rules need. */
-export class Server {
+export class ServerDraft {
   readonly record: ServerRecord;
-  readonly byId = new Map<number | undefined, SignIn>();
+  readonly byId = new Map<number | undefined, LedgerSignIn>();
   /** By their latest tokens, and by their spent ones. */
-  readonly byTokens = new Map<string | undefined, SignIn>();
+  readonly byTokens = new Map<string | undefined, LedgerSignIn>();
   readonly holdings = new Map<string, Holding>();
   readonly changes: Change[] = [];
   /** Sign-ins from this id on are new in this merge. */
@@ -23,23 +23,23 @@ export class Server {
     }
   }
 
-  add(signIn: SignIn): void {
+  add(signIn: LedgerSignIn): void {
     this.record.signIns.push(signIn);
     this.byId.set(signIn.id, signIn);
     for (const tokens of [signIn.tokens, ...signIn.spent ?? []]) this.byTokens.set(tokens, signIn);
   }
 
   /** The sign-in that a place holds now, whether its tokens are the latest or spent. */
-  heldIn(holding: Holding | undefined): SignIn | undefined {
+  heldIn(holding: Holding | undefined): LedgerSignIn | undefined {
     return holding?.tokens ? this.byId.get(holding.ids[0]) : undefined;
   }
 
   /** Whether its client was registered for it alone. A fixed client serves many people. */
-  hasOwnClient({ client, id }: SignIn): boolean {
+  hasOwnClient({ client, id }: LedgerSignIn): boolean {
     return !!client && !this.record.signIns.some((it) => it.client === client && it.id !== id);
   }
 
-  isConfined(signIn: SignIn): boolean {
+  isConfined(signIn: LedgerSignIn): boolean {
     return !!(signIn.isConfined || this.record.neverShared);
   }
 

@@ -1,7 +1,7 @@
 // What one place's entry means. docs/reference/bridge.md has the same rows under the same numbers.
 import { type Entry, refreshTokenOf } from "../../cursor/entry.ts";
-import type { Holding, SignIn } from "../store/ledger.ts";
-import { type Server, whereAt } from "./server.ts";
+import type { Holding, LedgerSignIn } from "../store/ledger.ts";
+import { type ServerDraft, whereAt } from "./server.ts";
 import type { Place } from "./types.ts";
 
 const MAX_SPENT = 1000;
@@ -13,19 +13,19 @@ export interface Sighting {
   entry?: Entry;
   holding: Holding;
   /** The sign-in whose latest or spent tokens these are. */
-  owner?: SignIn;
+  owner?: LedgerSignIn;
   /** Whether each entry that is left in the file is as the bridge wrote it. */
   isOtherwiseUnchanged: boolean;
 }
 
 /** The sign-in that the place holds; undefined if the row does not fit. */
-export type Verdict = SignIn | "none" | undefined;
+export type RowOutcome = LedgerSignIn | "none" | undefined;
 
 /** The first row that fits acts. */
 export const TABLE = [copy, staleCopy, refresh, newSignIn, signOutOrLoss];
 
 /** Row 1: a sign-in's latest tokens are a copy of it. */
-function copy(server: Server, { place, entry, owner: signIn }: Sighting): Verdict {
+function copy(server: ServerDraft, { place, entry, owner: signIn }: Sighting): RowOutcome {
   if (!signIn || signIn.tokens !== entry!.tokens) return undefined;
   // Of several files in which a sign-in is first seen, the newest is its source.
   if (signIn.id >= server.firstNewId && !signIn.origin && place.role === "source") {
@@ -39,7 +39,10 @@ function copy(server: Server, { place, entry, owner: signIn }: Sighting): Verdic
 }
 
 /** Row 2: a sign-in's spent tokens are a stale copy, which will get the latest. */
-function staleCopy(server: Server, { place, entry, holding, owner: signIn }: Sighting): Verdict {
+function staleCopy(
+  server: ServerDraft,
+  { place, entry, holding, owner: signIn }: Sighting,
+): RowOutcome {
   if (!signIn?.spent?.includes(entry!.tokens!)) return undefined;
   if (holding.tokens !== entry!.tokens && place.role !== "source") {
     server.note("undone", `replaced spent tokens that were put back ${whereAt(place.key)}`);
@@ -49,7 +52,7 @@ function staleCopy(server: Server, { place, entry, holding, owner: signIn }: Sig
 }
 
 /** Row 3: unknown tokens that follow a sign-in's in one file are its refresh. */
-function refresh(server: Server, sighting: Sighting): Verdict {
+function refresh(server: ServerDraft, sighting: Sighting): RowOutcome {
   const { place, entry, holding } = sighting;
   const signIn = entry?.tokens && !sighting.owner && predecessor(server, sighting);
   if (!signIn) return undefined;
@@ -74,12 +77,15 @@ function refresh(server: Server, sighting: Sighting): Verdict {
   return signIn;
 }
 
-function predecessor(server: Server, { place, entry, holding }: Sighting): SignIn | undefined {
+function predecessor(
+  server: ServerDraft,
+  { place, entry, holding }: Sighting,
+): LedgerSignIn | undefined {
   const refreshToken = refreshTokenOf(entry!.value);
   const held = holding.ids.flatMap((id) => server.byId.get(id) ?? []);
   // A process that is still running may have any sign-in that this file has held. A fixed client
   // does not say which, so it can only continue the present one, and only at the same URL.
-  const isPresent = (signIn: SignIn) =>
+  const isPresent = (signIn: LedgerSignIn) =>
     signIn === server.heldIn(holding) &&
     !server.world.isElsewhere(place, server.record.name, signIn.endpoint);
   return held.find((it) => refreshToken && refreshToken === refreshTokenOf(it.entry)) ??
@@ -87,10 +93,10 @@ function predecessor(server: Server, { place, entry, holding }: Sighting): SignI
 }
 
 /** Row 4: other unknown tokens are a new sign-in. */
-function newSignIn(server: Server, { place, entry, owner }: Sighting): Verdict {
+function newSignIn(server: ServerDraft, { place, entry, owner }: Sighting): RowOutcome {
   if (!entry?.tokens || owner) return undefined;
   const { record, world } = server;
-  const signIn: SignIn = {
+  const signIn: LedgerSignIn = {
     id: record.nextId++,
     tokens: entry.tokens,
     client: entry.client,
@@ -106,7 +112,7 @@ function newSignIn(server: Server, { place, entry, owner }: Sighting): Verdict {
 }
 
 /** Row 5: no tokens where there were some is a sign-out, or a loss that will be made good. */
-function signOutOrLoss(server: Server, sighting: Sighting): Verdict {
+function signOutOrLoss(server: ServerDraft, sighting: Sighting): RowOutcome {
   const { place, entry, holding, isOtherwiseUnchanged } = sighting;
   if (entry?.tokens) return undefined;
   const signIn = server.heldIn(holding);

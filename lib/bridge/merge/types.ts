@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../system/json.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Entries } from "../../cursor/entry.ts";
-import type { SignIn } from "../store/ledger.ts";
+import type { LedgerSignIn } from "../store/ledger.ts";
 
 /** The master's name among the places. No slug has a slash. */
 export const MASTER = "/";
@@ -54,5 +54,5 @@ export interface Change {
 /** What a place is to hold under one name: a sign-in's entry, or a bare registration. */
 export interface Gift {
   entry: JsonObject;
-  signIn?: SignIn;
+  signIn?: LedgerSignIn;
 }

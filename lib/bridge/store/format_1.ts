@@ -18,8 +18,8 @@ import {
   emptyLedger,
   type Holding,
   type Ledger,
+  type LedgerSignIn,
   type ServerRecord,
-  type SignIn,
 } from "./ledger.ts";
 
 const texts = v.array(v.string());
@@ -119,9 +119,9 @@ function isShared(found: Entry | undefined, { holding, superseded }: OldServer, 
 function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
   const { name, signedOut } = old;
   const [seen, spent] = [new Set(old.seen), new Set(old.superseded)];
-  const signIns: SignIn[] = [];
-  const [byTokens, byClient] = [new Map<unknown, SignIn>(), new Map<unknown, SignIn>()];
-  function add({ tokens, client, value }: Entry, more: Partial<SignIn>): SignIn {
+  const signIns: LedgerSignIn[] = [];
+  const [byTokens, byClient] = [new Map<unknown, LedgerSignIn>(), new Map<unknown, LedgerSignIn>()];
+  function add({ tokens, client, value }: Entry, more: Partial<LedgerSignIn>): LedgerSignIn {
     const signIn = {
       id: signIns.length + 1,
       tokens: tokens!,
@@ -135,7 +135,7 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
     if (!signIn.isWithdrawn) byClient.set(client, signIn);
     return signIn;
   }
-  function addHeld(held: Held | undefined): SignIn | undefined {
+  function addHeld(held: Held | undefined): LedgerSignIn | undefined {
     if (!held || !toEntry(held.entry).tokens) return undefined;
     const found = toEntry(held.entry);
     return Object.assign(byTokens.get(found.tokens) ?? add(found, {}), {
@@ -154,7 +154,7 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
   const published = signIns.map(({ id }) => id).reverse();
 
   /** Gives spent tokens to the sign-in of their client. */
-  function spend(found: Entry): SignIn {
+  function spend(found: Entry): LedgerSignIn {
     const owner = byClient.get(found.client) ?? add(found, { isWithdrawn: true });
     if (owner.tokens !== found.tokens) owner.spent = [...owner.spent ?? [], found.tokens!];
     byTokens.set(found.tokens, owner);

@@ -3,7 +3,7 @@ import type { JsonObject } from "../../system/json.ts";
 import type { Endpoint } from "../endpoint.ts";
 
 /** One grant from a provider. Tokens belong to it only by following its last ones in one file. */
-export interface SignIn {
+export interface LedgerSignIn {
   /** Rises in the order in which the sign-ins to one server were first seen. */
   id: number;
   /** Fingerprints of its latest tokens, its `client_id`, and the tokens that refreshes replaced. */
@@ -50,7 +50,7 @@ export interface Holding {
 export interface ServerRecord {
   name: string;
   nextId: number;
-  signIns: SignIn[];
+  signIns: LedgerSignIn[];
   holdings: Holding[];
   /** The pinned sign-in. It stays pinned when it is signed out. */
   shared?: number;

@@ -2,12 +2,12 @@
 import { cursorView } from "../../cursor/entry.ts";
 import { type Merged, withLatest } from "../merge/merge.ts";
 import type { World } from "../merge/types.ts";
-import type { Holding, ServerRecord, SignIn } from "./ledger.ts";
+import type { Holding, LedgerSignIn, ServerRecord } from "./ledger.ts";
 
 /** Of the sign-ins that no file holds, this many stay for each repository, and of the dead ones. */
 const MAX_KEPT_ASIDE = 12;
 
-export interface Progress {
+export interface SyncProgress {
   /** The places that hold their gifts. */
   settled: Set<string>;
   /** The places that may hold either their gifts or what they held before. */
@@ -15,7 +15,7 @@ export interface Progress {
   writtenBack: Set<Merged["writeBacks"][number]>;
 }
 
-export function remember(merged: Merged, world: World, progress: Progress): ServerRecord[] {
+export function remember(merged: Merged, world: World, progress: SyncProgress): ServerRecord[] {
   const writtenBack = Map.groupBy(progress.writtenBack, ({ server }) => server);
   return merged.records.map((record) => {
     const holdings = new Map(record.holdings.map((holding) => [holding.place, holding]));
@@ -42,10 +42,10 @@ export function remember(merged: Merged, world: World, progress: Progress): Serv
 }
 
 /** Leaves out old sign-ins that no file holds, and the entries that only sources need. */
-function worthKeeping(record: ServerRecord, holdings: Holding[], world: World): SignIn[] {
+function worthKeeping(record: ServerRecord, holdings: Holding[], world: World): LedgerSignIn[] {
   const holdersOf = Map.groupBy(holdings.filter(({ tokens }) => tokens), ({ ids }) => ids[0]);
   const asideCounts = new Map<string, number>();
-  const kept: SignIn[] = [];
+  const kept: LedgerSignIn[] = [];
   for (const signIn of record.signIns.toReversed()) {
     const isShared = signIn.id === record.shared;
     const holders = holdersOf.get(signIn.id) ?? [];

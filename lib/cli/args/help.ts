@@ -1,4 +1,4 @@
-import type { Route } from "./routes.ts";
+import type { FoundCommand } from "./routes.ts";
 import { twoColumns, wrap } from "../output/wrap.ts";
 
 const WIDTH = 80;
@@ -6,7 +6,7 @@ const WIDTH = 80;
 const CHILD_USAGE = { required: "-- COMMAND...", optional: "[-- COMMAND...]" };
 
 /** The help page of a command or a group. */
-export async function helpLines({ target, path }: Route): Promise<string[]> {
+export async function helpLines({ target, path }: FoundCommand): Promise<string[]> {
   const name = ["cursor-id", ...path].join(" ");
   const page = [...wrap(`${target.brief}.`, WIDTH)];
   function section(title: string, lines: string[]): void {

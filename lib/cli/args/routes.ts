@@ -1,6 +1,6 @@
 import type { Command, Group } from "./command.ts";
 
-export interface Route {
+export interface FoundCommand {
   target: Command | Group;
   /** The names that led to it. */
   path: string[];
@@ -9,7 +9,7 @@ export interface Route {
 }
 
 /** Follows the leading words for as long as they name commands, and loads only those. */
-export async function findRoute(root: Group, words: string[]): Promise<Route> {
+export async function findCommand(root: Group, words: string[]): Promise<FoundCommand> {
   let target: Command | Group = root;
   const path: string[] = [];
   for (const word of words) {
@@ -23,6 +23,6 @@ export async function findRoute(root: Group, words: string[]): Promise<Route> {
   return { target, path, rest: words.slice(path.length) };
 }
 
-export function seeHelp({ path }: Route): string {
+export function seeHelp({ path }: FoundCommand): string {
   return `see: ${["cursor-id", ...path].join(" ")} --help`;
 }

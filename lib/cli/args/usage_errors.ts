@@ -1,13 +1,13 @@
 import { closestMatch } from "leven";
 import { type CursorIdError, usageError } from "../../system/errors.ts";
-import { type Route, seeHelp } from "./routes.ts";
+import { type FoundCommand, seeHelp } from "./routes.ts";
 
 /** For a word that is none of the route's commands, or none of its flags. */
-export function unknownWord(typed: string, route: Route): CursorIdError {
+export function unknownWord(typed: string, route: FoundCommand): CursorIdError {
   return usageError(describe(typed, route), seeHelp(route));
 }
 
-function describe(typed: string, { target }: Route): string {
+function describe(typed: string, { target }: FoundCommand): string {
   if ("commands" in target) {
     const guess = guessAt(typed, Object.keys(target.commands));
     return `unknown command ${typed}${guess && `; did you mean ${guess}?`}`;

@@ -1,6 +1,6 @@
 // The ways in which one refresh token gets used twice, after which a provider may revoke it.
 import type { Project } from "../../bridge/observe.ts";
-import type { SignIn } from "../../bridge/store/ledger.ts";
+import type { LedgerSignIn } from "../../bridge/store/ledger.ts";
 import { findWatcher, isOlder } from "../../bridge/watcher/presence.ts";
 import { isWatchingOff } from "../../bridge/watcher/start.ts";
 import { plural, shellCommand } from "../../system/text.ts";
@@ -47,7 +47,7 @@ export function* checkDoubleDeclarations({ plan }: Survey): Iterable<Finding> {
 export function* checkRotation({ plan }: Survey): Iterable<Finding> {
   if (!plan) return;
   for (const { name: server } of plan.records) {
-    const users = Map.groupBy<SignIn | undefined, Project>(
+    const users = Map.groupBy<LedgerSignIn | undefined, Project>(
       // Where the server runs as a command, as a routed one does, Cursor does not use the token.
       plan.members.filter(({ folders }) =>
         !folders.some((it) => plan.endpoints.isCommand(it, server))

@@ -5,7 +5,7 @@ import { attempt, hintOf, reasonOf } from "../../system/errors.ts";
 import { isFile } from "../../system/read.ts";
 import { findProjectFile } from "../../targets/find.ts";
 import { readSavedTargets, savedTargetsPath } from "../../targets/saved.ts";
-import { type Plan, planSetup } from "../../targets/setup/plan.ts";
+import { planSetup, type SetupPlan } from "../../targets/setup/plan.ts";
 import type { Target } from "../../targets/target.ts";
 import type { Finding, Section } from "../finding.ts";
 import { checkExchange } from "./exchange_check.ts";
@@ -44,7 +44,7 @@ export async function examineTargets({ env, socket, limitMs }: TargetsOptions): 
 
 interface Survey {
   targets?: Target[];
-  plan?: Plan;
+  plan?: SetupPlan;
   findings: Finding[];
 }
 

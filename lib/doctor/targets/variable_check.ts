@@ -1,12 +1,12 @@
 import type { Env } from "../../system/env.ts";
-import type { Plan } from "../../targets/setup/plan.ts";
+import type { SetupPlan } from "../../targets/setup/plan.ts";
 import { resolveVariables } from "../../targets/setup/variables.ts";
 import { KINDS } from "../../targets/table.ts";
 import type { Finding } from "../finding.ts";
 import { finding } from "./findings.ts";
 
 /** Variables that win over the agent's identity. Their values are secrets, and are never shown. */
-export async function checkVariables(env: Env, plan?: Plan): Promise<Finding[]> {
+export async function checkVariables(env: Env, plan?: SetupPlan): Promise<Finding[]> {
   const rivals: string[] = [];
   for (const kind of Object.values(KINDS)) {
     rivals.push(...(await kind.settings()).SETTINGS.rivals ?? []);

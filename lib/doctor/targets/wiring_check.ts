@@ -1,7 +1,7 @@
 import type { Env } from "../../system/env.ts";
 import { shellCommand } from "../../system/text.ts";
 import { type SavedTargets, savedTargetsPath } from "../../targets/saved.ts";
-import { type Plan, planSetup } from "../../targets/setup/plan.ts";
+import { planSetup, type SetupPlan } from "../../targets/setup/plan.ts";
 import { resolveVariables } from "../../targets/setup/variables.ts";
 import type { Finding } from "../finding.ts";
 import { finding } from "./findings.ts";
@@ -11,7 +11,7 @@ export function setupCommand(source: string): string {
 }
 
 /** Compares the disk and this shell with what `setup` makes of the saved targets. */
-export function checkWiring(env: Env, plan: Plan, source: string): Finding[] {
+export function checkWiring(env: Env, plan: SetupPlan, source: string): Finding[] {
   const fix = setupCommand(source);
   const findings = plan.changes.map(({ path, action }) =>
     action === "create"

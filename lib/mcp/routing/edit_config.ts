@@ -5,21 +5,21 @@ import { keyOf, parseSyntax, property, valueOf } from "../../system/jsonc.ts";
 import { reading } from "../../system/read.ts";
 import { writeAtomic } from "../../system/write.ts";
 import { dropsComment } from "./json_edits.ts";
-import type { Entry } from "./rewrite.ts";
-import { type ConfigFile, noSuchServer, type Server, serversIn } from "./servers.ts";
+import type { EntrySyntax } from "./rewrite.ts";
+import { type ConfigFile, type DeclaredServer, noSuchServer, serversIn } from "./servers.ts";
 
 const BOM = "\uFEFF";
 
 export interface ConfigEdit {
   /** The servers to change. With none, those that `isChosen` picks. */
   names: string[];
-  isChosen(server: Server): boolean;
-  rewrite(entry: Entry, server: Server): Edit[];
+  isChosen(server: DeclaredServer): boolean;
+  rewrite(entry: EntrySyntax, server: DeclaredServer): Edit[];
   dryRun: boolean;
 }
 
 export interface EditedServer {
-  server: Server;
+  server: DeclaredServer;
   isChanged: boolean;
 }
 
@@ -42,7 +42,7 @@ export function editConfig(config: ConfigFile, edit: ConfigEdit): EditedServer[]
 
 export function rewritten(
   text: string,
-  { servers, rewrite }: { servers: Server[]; rewrite: ConfigEdit["rewrite"] },
+  { servers, rewrite }: { servers: DeclaredServer[]; rewrite: ConfigEdit["rewrite"] },
 ): { text: string; edited: EditedServer[] } {
   const root = parseSyntax(text);
   const edits: Edit[] = [];

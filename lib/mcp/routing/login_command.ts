@@ -2,7 +2,7 @@ import type { Env } from "../../system/env.ts";
 import { shellCommand } from "../../system/text.ts";
 import { shownUrl } from "../../system/url.ts";
 import { DEFAULT_ACCOUNT } from "../sign_in/store.ts";
-import { type Server, serversAt } from "./servers.ts";
+import { type DeclaredServer, serversAt } from "./servers.ts";
 
 interface Details {
   account?: string;
@@ -14,7 +14,10 @@ export function loginCommandFor(url: URL, { env, ...details }: Details & { env: 
   return loginCommand(serversAt(url, env)[0] ?? url, details);
 }
 
-export function loginCommand(server: Server | URL, { account, scopes = [] }: Details): string {
+export function loginCommand(
+  server: DeclaredServer | URL,
+  { account, scopes = [] }: Details,
+): string {
   const usual = (server instanceof URL ? undefined : server.route?.account) ?? DEFAULT_ACCOUNT;
   return shellCommand(
     "cursor-id",
@@ -27,6 +30,6 @@ export function loginCommand(server: Server | URL, { account, scopes = [] }: Det
 }
 
 /** The words that name a declared server on a command line. */
-export function namingWords({ name, isProject }: Server): string[] {
+export function namingWords({ name, isProject }: DeclaredServer): string[] {
   return [...isProject ? ["--project"] : [], ...name.startsWith("-") ? ["--"] : [], name];
 }

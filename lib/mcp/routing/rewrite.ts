@@ -6,14 +6,14 @@ import { keyOf, property, valueOf } from "../../system/jsonc.ts";
 import { shownUrl } from "../../system/url.ts";
 import { inserting, listOf, removing, renaming, replacing, sourceOf } from "./json_edits.ts";
 import { PARKED, type Route } from "./route.ts";
-import type { Server } from "./servers.ts";
+import type { DeclaredServer } from "./servers.ts";
 
 const URL_VARIABLE = "MCP_URL";
 const STATE_VARIABLE = "XDG_STATE_HOME";
 const KEYS_TO_PARK = ["type", "transport", "auth", "args", "env", "headers"];
 
 /** A server's object in the syntax tree of `text`. */
-export interface Entry {
+export interface EntrySyntax {
   text: string;
   entry: Node;
 }
@@ -27,7 +27,11 @@ export interface RouteSettings {
 }
 
 /** The edits that make an HTTP entry use the relay. */
-export function routing({ text, entry }: Entry, server: Server, settings: RouteSettings): Edit[] {
+export function routing(
+  { text, entry }: EntrySyntax,
+  server: DeclaredServer,
+  settings: RouteSettings,
+): Edit[] {
   const { command: [program, ...prefix], account, stateHome } = settings;
   const url = property(entry, "url")!;
   const headers = valueOf(property(entry, "headers"));
@@ -72,7 +76,7 @@ export function routing({ text, entry }: Entry, server: Server, settings: RouteS
 }
 
 /** The edits that put a routed entry back as it was. */
-export function unrouting({ text, entry }: Entry, { name, route }: Server): Edit[] {
+export function unrouting({ text, entry }: EntrySyntax, { name, route }: DeclaredServer): Edit[] {
   const { url, urlVariable, headerNames, otherFlags } = route!;
   const args = property(entry, "args")!;
   const env = property(entry, "env");
@@ -112,7 +116,11 @@ export function unrouting({ text, entry }: Entry, { name, route }: Server): Edit
 }
 
 /** The edits that bring a routed entry's command, and its account if one is given, up to date. */
-export function repointing({ entry }: Entry, { route }: Server, settings: RouteSettings): Edit[] {
+export function repointing(
+  { entry }: EntrySyntax,
+  { route }: DeclaredServer,
+  settings: RouteSettings,
+): Edit[] {
   const [program, ...prefix] = settings.command;
   const [command, args] = ["command", "args"].map((key) => valueOf(property(entry, key))!);
   const before = args!.children!.map((word) => String(word.value));

@@ -10,7 +10,7 @@ import { serverUrl } from "../server_url.ts";
 import { PARKED, readRoute, type Route, textsOf } from "./route.ts";
 
 /** A remote server in an `mcp.json`. Its texts are as written, with their variables. */
-export interface Server {
+export interface DeclaredServer {
   name: string;
   file: string;
   isProject: boolean;
@@ -41,11 +41,11 @@ export function configFiles(env: Env): ConfigFile[] {
   return project && real(project) !== real(user) ? [user, project] : [user];
 }
 
-export function readServers(config: ConfigFile): Server[] {
+export function readServers(config: ConfigFile): DeclaredServer[] {
   return serversIn(reading(config.file, () => readMcpServers(config.file))?.servers ?? {}, config);
 }
 
-export function serversIn(entries: JsonObject, config: ConfigFile): Server[] {
+export function serversIn(entries: JsonObject, config: ConfigFile): DeclaredServer[] {
   return Object.entries(entries).flatMap(([name, entry]) => {
     if (!isObject(entry)) return [];
     const route = readRoute(entry);
@@ -58,24 +58,27 @@ export function serversIn(entries: JsonObject, config: ConfigFile): Server[] {
 }
 
 /** One of a server's texts as Cursor would use it. */
-export function expand(text: string, { server, env }: { server: Server; env: Env }): string {
+export function expand(
+  text: string,
+  { server, env }: { server: DeclaredServer; env: Env },
+): string {
   const expanded = expandVariables(text, env);
   const unset = /\$\{(?:env:)?(\w+)\}/.exec(expanded)?.[1];
   if (!unset) return expanded;
   throw usageError(`${server.name} in ${server.file} needs $${unset}, which is not set`);
 }
 
-export function urlOf(server: Server, env: Env): URL {
+export function urlOf(server: DeclaredServer, env: Env): URL {
   return serverUrl(expand(server.url, { server, env }), `the URL of ${server.name}`);
 }
 
 /** The declared servers at this URL. A file that cannot be read declares none. */
-export function serversAt(url: URL, env: Env): Server[] {
+export function serversAt(url: URL, env: Env): DeclaredServer[] {
   return configFiles(env).flatMap((config) => attempt(() => readServers(config)) ?? [])
     .filter((server) => attempt(() => urlOf(server, env).href) === url.href);
 }
 
-export function noSuchServer(name: string, files: ConfigFile[], servers: Server[]): Error {
+export function noSuchServer(name: string, files: ConfigFile[], servers: DeclaredServer[]): Error {
   const names = [...new Set(servers.map((server) => server.name))];
   return usageError(
     `no remote server is named ${name} in ${files.map(({ file }) => file).join(" or ")}`,

@@ -5,12 +5,18 @@ import type { Env, EnvChanges } from "../../system/env.ts";
 import { absolutePath, basename } from "../../system/paths.ts";
 import { isFile } from "../../system/read.ts";
 import { shellCommand } from "../../system/text.ts";
-import type { Session } from "../exec/session.ts";
+import type { ExecSession } from "../exec/session.ts";
 import { cliCachePath } from "./cli_cache.ts";
-import { awsPaths, namedSections, parseProfiles, type Profile, settingLines } from "./profiles.ts";
+import {
+  awsPaths,
+  type AwsProfile,
+  namedSections,
+  parseProfiles,
+  settingLines,
+} from "./profiles.ts";
 import type { AwsTarget } from "./settings.ts";
 
-export async function equip(target: AwsTarget, session: Session): Promise<EnvChanges> {
+export async function equip(target: AwsTarget, session: ExecSession): Promise<EnvChanges> {
   const { env, folder } = session;
   await session.mintFor(target);
   const paths = awsPaths(env);
@@ -19,7 +25,7 @@ export async function equip(target: AwsTarget, session: Session): Promise<EnvCha
     isFile(path) ? readByteText(path)! : ""
   ) as [string, string];
   const selected = toByteText(env("AWS_PROFILE") ?? env("AWS_DEFAULT_PROFILE") ?? "default");
-  const profile: Profile = parseProfiles(config, credentials).get(selected) ?? new Map();
+  const profile: AwsProfile = parseProfiles(config, credentials).get(selected) ?? new Map();
   if (target.region) profile.set("region", { value: target.region, nested: [] });
 
   const helper = session.helper("aws", { ...stsSettings(profile, config, env), ...target });
@@ -43,7 +49,7 @@ export async function equip(target: AwsTarget, session: Session): Promise<EnvCha
 }
 
 /** What the profile says about reaching STS, where no variable says otherwise. */
-function stsSettings(profile: Profile, config: string, env: Env): Partial<AwsTarget> {
+function stsSettings(profile: AwsProfile, config: string, env: Env): Partial<AwsTarget> {
   const valueOf = (key: string) => {
     const value = profile.get(key)?.value.split(/[ \t][#;]/)[0]!;
     return value ? fromByteText(value).trim() : undefined;

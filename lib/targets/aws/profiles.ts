@@ -8,7 +8,7 @@ export interface Setting {
   nested: string[];
 }
 
-export type Profile = Map<string, Setting>;
+export type AwsProfile = Map<string, Setting>;
 
 /** Keys that say who the caller is, as opposed to how it calls. */
 const CREDENTIAL_KEY =
@@ -28,9 +28,9 @@ export function awsPaths(env: Env): { config: string; credentials: string } {
 }
 
 /** The sections of a file, by the text between their brackets. */
-function parseSections(text: string): Map<string, Profile> {
-  const sections = new Map<string, Profile>();
-  let section: Profile = new Map();
+function parseSections(text: string): Map<string, AwsProfile> {
+  const sections = new Map<string, AwsProfile>();
+  let section: AwsProfile = new Map();
   let last: { setting: Setting; indent: number } | undefined;
   for (const line of text.replace(/^\xef\xbb\xbf/, "").split(/\r\n?|\n/)) {
     // Not trim(), which would take a byte of a character such as à for a space.
@@ -58,8 +58,11 @@ function withoutBlanks(text: string): string {
 }
 
 /** The config file's sections of one sort, such as `[profile 'my dev']`, by name. */
-export function namedSections(config: string, sort: "profile" | "services"): Map<string, Profile> {
-  const named = new Map<string, Profile>();
+export function namedSections(
+  config: string,
+  sort: "profile" | "services",
+): Map<string, AwsProfile> {
+  const named = new Map<string, AwsProfile>();
   for (const [header, section] of parseSections(config)) {
     const [, word, name] = /^(\w+)[ \t]+([^ \t].*)$/s.exec(header) ?? [];
     if (word === sort) named.set(name!.replace(/^(["'])(.*)\1$/s, "$2"), section);
@@ -69,7 +72,7 @@ export function namedSections(config: string, sort: "profile" | "services"): Map
 }
 
 /** Every profile, with the credentials file's keys over the config file's. */
-export function parseProfiles(config: string, credentials: string): Map<string, Profile> {
+export function parseProfiles(config: string, credentials: string): Map<string, AwsProfile> {
   const profiles = namedSections(config, "profile");
   for (const [name, section] of parseSections(credentials)) {
     profiles.set(name, new Map([...profiles.get(name) ?? [], ...section]));
@@ -77,12 +80,12 @@ export function parseProfiles(config: string, credentials: string): Map<string, 
   return profiles;
 }
 
-export function hasCredentials(profile?: Profile): boolean {
+export function hasCredentials(profile?: AwsProfile): boolean {
   return [...profile?.keys() ?? []].some((key) => CREDENTIAL_KEY.test(key));
 }
 
 /** The lines of a profile that leave its identity out. */
-export function settingLines(profile: Profile): string[] {
+export function settingLines(profile: AwsProfile): string[] {
   return [...profile].flatMap(([key, { value, nested }]) =>
     CREDENTIAL_KEY.test(key)
       ? []

@@ -6,12 +6,12 @@ import { SECOND } from "../../system/duration.ts";
 import type { EnvChanges } from "../../system/env.ts";
 import { CursorIdError, reasonOf } from "../../system/errors.ts";
 import { redactTokens } from "../../system/text.ts";
-import type { Session } from "../exec/session.ts";
+import type { ExecSession } from "../exec/session.ts";
 import { type AzureTarget, entraEndpoint } from "./settings.ts";
 
 const ANSWER_DEADLINE_MS = 25 * SECOND;
 
-export async function equip(target: AzureTarget, session: Session): Promise<EnvChanges> {
+export async function equip(target: AzureTarget, session: ExecSession): Promise<EnvChanges> {
   const { env } = session;
   // A wrong authority should stop the command before it starts.
   entraEndpoint(env, target.tenant);
@@ -41,7 +41,7 @@ export async function equip(target: AzureTarget, session: Session): Promise<EnvC
 
 interface Served {
   target: AzureTarget;
-  session: Session;
+  session: ExecSession;
 }
 
 /** Answers whoever has the secret, until the process ends. Returns the server's origin. */

@@ -26,7 +26,7 @@ export interface SessionOptions {
 }
 
 /** Credentials that stay fresh for one command. Each kind's `equip` builds its part from these. */
-export class Session {
+export class ExecSession {
   readonly agent: Agent;
   readonly env: Env;
   readonly onTrouble: (error: unknown) => void;

@@ -1,14 +1,14 @@
 import { toByteText } from "../../system/byte_text.ts";
 import type { EnvChanges } from "../../system/env.ts";
 import { attempt } from "../../system/errors.ts";
-import type { Session } from "../exec/session.ts";
+import type { ExecSession } from "../exec/session.ts";
 import { credentialFile, gcloudFolder } from "./credential_file.ts";
 import type { GcpTarget } from "./settings.ts";
 
 /** The parts of gcloud's folder that hold settings. The rest is tokens, caches and logs. */
 const GCLOUD_SETTINGS = ["active_config", "configurations", "virtenv"];
 
-export async function equip(target: GcpTarget, session: Session): Promise<EnvChanges> {
+export async function equip(target: GcpTarget, session: ExecSession): Promise<EnvChanges> {
   const { env, folder } = session;
   const file = await session.keepToken("gcp-token", { ...target, type: "oidc" });
   const content = toByteText(credentialFile(target, env, { file }));

@@ -1,10 +1,10 @@
 import { toByteText } from "../../system/byte_text.ts";
 import type { EnvChanges } from "../../system/env.ts";
-import type { Session } from "../exec/session.ts";
+import type { ExecSession } from "../exec/session.ts";
 import { kubeconfig } from "./kubeconfig.ts";
 import type { KubernetesTarget } from "./settings.ts";
 
-export async function equip(target: KubernetesTarget, session: Session): Promise<EnvChanges> {
+export async function equip(target: KubernetesTarget, session: ExecSession): Promise<EnvChanges> {
   await session.mintFor(target);
   const content = toByteText(kubeconfig([target], session.agentFlags));
   return { KUBECONFIG: session.folder.keep("kubeconfig", content) };

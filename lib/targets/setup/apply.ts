@@ -6,11 +6,11 @@ import { lstatIfExists } from "../../system/read.ts";
 import { cannotWrite, writeAtomic } from "../../system/write.ts";
 import { restoreCliCache } from "../aws/cli_cache.ts";
 import { formatSaved } from "../saved.ts";
-import type { Change, Plan } from "./plan.ts";
+import type { Change, SetupPlan } from "./plan.ts";
 import { recordPath } from "./record.ts";
 import type { Edit } from "./wiring.ts";
 
-export function applyPlan({ changes, edits, last }: Plan, env: Env): void {
+export function applyPlan({ changes, edits, last }: SetupPlan, env: Env): void {
   const path = recordPath(env);
   if (edits.length + last.edits.length === 0) return;
   const added = changes.filter(({ action }) => action === "create");

@@ -25,13 +25,13 @@ export interface Change {
   editor: Edit["editor"];
 }
 
-export interface Plan extends Required<Wiring> {
+export interface SetupPlan extends Required<Wiring> {
   changes: Change[];
   last: SetupRecord;
 }
 
 /** Without targets, the plan undoes everything. */
-export async function planSetup(env: Env, wanted?: SavedTargets): Promise<Plan> {
+export async function planSetup(env: Env, wanted?: SavedTargets): Promise<SetupPlan> {
   const last = readRecord(env);
   const wiring = joinWiring(wanted ? await wireAll(wanted, siteOf(env, last)) : []);
   const misplaced = wiring.edits.find(({ path }) => isInSessionFolder(path));

@@ -1,13 +1,13 @@
 import { toByteText } from "../../system/byte_text.ts";
 import type { EnvChanges } from "../../system/env.ts";
 import { attempt } from "../../system/errors.ts";
-import type { Session } from "../exec/session.ts";
+import type { ExecSession } from "../exec/session.ts";
 import { scriptText } from "../hooks.ts";
 import { setupFolder } from "../saved.ts";
 import type { VaultTarget } from "./settings.ts";
 
 /** A token helper and not VAULT_TOKEN, which could not be renewed. */
-export async function equip(target: VaultTarget, session: Session): Promise<EnvChanges> {
+export async function equip(target: VaultTarget, session: ExecSession): Promise<EnvChanges> {
   const { env, folder } = session;
   await session.mintFor(target);
   const script = toByteText(scriptText(session.helper("vault", target)));

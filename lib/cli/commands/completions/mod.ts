@@ -1,7 +1,7 @@
 import { usageError } from "../../../system/errors.ts";
 import { command } from "../../args/command.ts";
 import { toggle } from "../../args/flags.ts";
-import { findRoute } from "../../args/routes.ts";
+import { findCommand } from "../../args/routes.ts";
 import { propose } from "./propose.ts";
 
 // Each asks the program itself, so it never goes out of date, and falls back to file names.
@@ -42,7 +42,7 @@ export default command({
   ],
   async run({ root, terminal }, flags, words) {
     if (flags.propose) {
-      const proposals = propose(await findRoute(root, words.slice(0, -1)), words.at(-1)!);
+      const proposals = propose(await findCommand(root, words.slice(0, -1)), words.at(-1)!);
       return proposals.length > 0 ? terminal.lines(proposals) : "no";
     }
     if (words.length > 1 || !SHELLS.includes(words[0]!)) {

@@ -1,12 +1,12 @@
 import { flagNamed, splitWords } from "../../args/parse.ts";
-import type { Route } from "../../args/routes.ts";
+import type { FoundCommand } from "../../args/routes.ts";
 
 /** What could replace `partial`, the word under the cursor, after the words of the route. */
-export function propose(route: Route, partial: string): string[] {
+export function propose(route: FoundCommand, partial: string): string[] {
   return candidates(route, partial).filter((word) => word.startsWith(partial));
 }
 
-function candidates({ target, path, rest }: Route, partial: string): readonly string[] {
+function candidates({ target, path, rest }: FoundCommand, partial: string): readonly string[] {
   if ("commands" in target) {
     if (rest.length > 0) return [];
     if (!partial.startsWith("-")) return Object.keys(target.commands);

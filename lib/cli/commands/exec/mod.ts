@@ -1,7 +1,7 @@
 import { runChild } from "../../../system/child.ts";
 import { usageError } from "../../../system/errors.ts";
 import { stopRequested } from "../../../system/signals.ts";
-import { Session } from "../../../targets/exec/session.ts";
+import { ExecSession } from "../../../targets/exec/session.ts";
 import { findTarget } from "../../../targets/find.ts";
 import { agentOf, deadlineOf, mintFlags } from "../../args/agent_flags.ts";
 import { command } from "../../args/command.ts";
@@ -40,7 +40,7 @@ export default command({
     for (const target of targets) target.sub_claim = flags["sub-claim"] ?? target.sub_claim;
 
     const stopped = stopRequested();
-    const session = new Session({
+    const session = new ExecSession({
       env,
       agent: agentOf(env, flags),
       deadline: deadlineOf(context, flags),

@@ -1,9 +1,9 @@
 import {
   configFiles,
+  type DeclaredServer,
   noSuchServer,
   projectConfig,
   readServers,
-  type Server,
   serversAt,
   urlOf,
 } from "../../../mcp/routing/servers.ts";
@@ -16,7 +16,7 @@ import { shownUrl } from "../../../system/url.ts";
 export interface ChosenServer {
   file: SignInFile;
   /** Its entry in an `mcp.json`, if it has one. */
-  declared?: Server;
+  declared?: DeclaredServer;
   /** What to call it. */
   label: string;
 }
@@ -39,9 +39,12 @@ export function chooseServer(
 }
 
 /** The user's own file comes first, so that a repository cannot take over a name. */
-function findByName(name: string, { env, project }: { env: Env; project: boolean }): Server {
+function findByName(
+  name: string,
+  { env, project }: { env: Env; project: boolean },
+): DeclaredServer {
   const files = project ? [projectConfig()] : configFiles(env);
-  const seen: Server[] = [];
+  const seen: DeclaredServer[] = [];
   for (const config of files) {
     seen.push(...readServers(config));
     const found = seen.find((server) => server.name === name);

@@ -1,6 +1,6 @@
 import { checkedHeaders } from "../../../mcp/headers.ts";
 import { namingWords } from "../../../mcp/routing/login_command.ts";
-import { expand, type Server } from "../../../mcp/routing/servers.ts";
+import { type DeclaredServer, expand } from "../../../mcp/routing/servers.ts";
 import type { Callback } from "../../../mcp/sign_in/callback.ts";
 import { FIXED_REDIRECT_URI, login, type LoginOptions } from "../../../mcp/sign_in/login.ts";
 import { DEFAULT_ACCOUNT } from "../../../mcp/sign_in/store.ts";
@@ -99,7 +99,10 @@ function clientOf(env: Env, given: FlagValues<typeof flags>): LoginOptions["clie
 }
 
 /** What an entry's `auth` and `headers` say about signing in. */
-function settingsOf(server: Server, env: Env): Pick<LoginOptions, "client" | "scopes" | "headers"> {
+function settingsOf(
+  server: DeclaredServer,
+  env: Env,
+): Pick<LoginOptions, "client" | "scopes" | "headers"> {
   const read = (value: unknown) =>
     value ? expand(String(value), { server, env }).trim() : undefined;
   const { CLIENT_ID, CLIENT_SECRET, scopes } = server.auth ?? {};

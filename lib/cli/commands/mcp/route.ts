@@ -4,7 +4,12 @@ import { editConfig } from "../../../mcp/routing/edit_config.ts";
 import { loginCommand } from "../../../mcp/routing/login_command.ts";
 import { repointing, routing } from "../../../mcp/routing/rewrite.ts";
 import { hasOwnCredential, usesAgent } from "../../../mcp/routing/route.ts";
-import { projectConfig, type Server, urlOf, userConfig } from "../../../mcp/routing/servers.ts";
+import {
+  type DeclaredServer,
+  projectConfig,
+  urlOf,
+  userConfig,
+} from "../../../mcp/routing/servers.ts";
 import { SignInFile } from "../../../mcp/sign_in/store.ts";
 import { attempt, usageError } from "../../../system/errors.ts";
 import { ownCommand } from "../../../system/self.ts";
@@ -22,8 +27,8 @@ export default command({
   examples: ["cursor-id mcp route", "cursor-id mcp route linear --dry-run"],
   run({ env, terminal }, { account, project, "dry-run": dryRun, json }, names) {
     const settings = { command: ownCommand(), account, stateHome: env("XDG_STATE_HOME") };
-    const accountOf = (server: Server) => account ?? server.route?.account;
-    function isSignedIn(server: Server): boolean {
+    const accountOf = (server: DeclaredServer) => account ?? server.route?.account;
+    function isSignedIn(server: DeclaredServer): boolean {
       return attempt(() => {
         const url = urlOf(server, env);
         return isUsable(new SignInFile(env, { url, account: accountOf(server) }).read()!);
@@ -66,7 +71,7 @@ export default command({
   },
 });
 
-function takesNoSignIn({ route, headers }: Server): boolean {
+function takesNoSignIn({ route, headers }: DeclaredServer): boolean {
   const hasHeader = Object.keys(headers).some((name) => /^authorization$/i.test(name.trim()));
   return hasHeader || (route !== undefined && usesAgent(route));
 }

@@ -1,4 +1,4 @@
-import { Endpoints, LOG_LEVELS } from "../../../service/endpoints.ts";
+import { LOG_LEVELS, ServeHandler } from "../../../service/endpoints.ts";
 import { changesOf } from "../../../service/file_changes.ts";
 import { type Address, serveHttp } from "../../../service/listener.ts";
 import { Metrics } from "../../../service/metrics.ts";
@@ -40,7 +40,7 @@ export default command({
       patienceMs: 0,
       onFetch: reportFetch,
     });
-    const endpoints = new Endpoints(verifier, { metrics, log, logLevel: flags.log ?? "first" });
+    const endpoints = new ServeHandler(verifier, { metrics, log, logLevel: flags.log ?? "first" });
 
     function reportFetch(outage: Outage | undefined): void {
       metrics.keyFetches[outage ? "failed" : "ok"]++;

@@ -1,13 +1,13 @@
 import { type Env, userHome } from "../../../system/env.ts";
 import { plural } from "../../../system/text.ts";
 import type { SavedTargets } from "../../../targets/saved.ts";
-import type { Plan } from "../../../targets/setup/plan.ts";
+import type { SetupPlan } from "../../../targets/setup/plan.ts";
 import { resolveVariables } from "../../../targets/setup/variables.ts";
 
 const DONE = { create: "Created", update: "Updated", remove: "Removed" };
 
 export function reportLines(
-  { changes, notes, variables }: Plan,
+  { changes, notes, variables }: SetupPlan,
   { env, wanted, dryRun }: { env: Env; wanted?: SavedTargets; dryRun: boolean },
 ): string[] {
   const home = userHome(env);

@@ -1,13 +1,16 @@
 import { escapeControls, plural } from "../../../system/text.ts";
 import type { WebIdentity } from "../../../targets/aws/trust_check/condition.ts";
-import type { Finding } from "../../../targets/aws/trust_check/strangers.ts";
+import type { StatementVerdict } from "../../../targets/aws/trust_check/strangers.ts";
 import type { Admission } from "../../../targets/aws/trust_check/token.ts";
 import type { Color, Terminal } from "../../output/terminal.ts";
 import { wrap } from "../../output/wrap.ts";
 
 const INDENT = "    ";
 
-const VERDICTS: Record<(Finding | Admission)["verdict"], [mark: string, Color, words: string]> = {
+const VERDICTS: Record<
+  (StatementVerdict | Admission)["verdict"],
+  [mark: string, Color, words: string]
+> = {
   open: ["✗", "red", "open to strangers"],
   safe: ["✓", "green", "no stranger gets in"],
   unknown: ["?", "yellow", "cannot be judged"],
@@ -16,7 +19,7 @@ const VERDICTS: Record<(Finding | Admission)["verdict"], [mark: string, Color, w
 };
 
 export function strangersReport(
-  findings: Finding[],
+  findings: StatementVerdict[],
   { roles, isPartial, terminal }: { roles: number; isPartial: boolean; terminal: Terminal },
 ): string {
   const lines = findings.flatMap(({ role, statement, sid, verdict, reason, condition }) => [
@@ -44,7 +47,7 @@ export function strangersReport(
   return [...lines, ...lines.length > 0 ? [""] : [], ...ending, ""].join("\n");
 }
 
-function summary(findings: Finding[], roles: number): string[] {
+function summary(findings: StatementVerdict[], roles: number): string[] {
   const checked = `Checked ${plural(roles, "role")}`;
   if (findings.length === 0) return [`${checked}: no statement trusts Cursor's tokens.`];
   const counts = (["open", "unknown"] as const).flatMap((verdict) => {

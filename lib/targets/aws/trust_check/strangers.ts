@@ -22,7 +22,7 @@ const KNOWN_PREFIXES = [...SUBJECT_KINDS.values()].map((kind) => `${kind}:`);
 const MAX_STEPS = 1_000_000;
 
 /** The verdict on one Allow statement that Cursor's tokens can reach. */
-export interface Finding {
+export interface StatementVerdict {
   role?: string;
   statement: number;
   sid?: string;
@@ -33,7 +33,7 @@ export interface Finding {
   condition?: object;
 }
 
-type Judgement = Pick<Finding, "verdict" | "reason">;
+type Judgement = Pick<StatementVerdict, "verdict" | "reason">;
 
 /** An Allow statement as one provider's tokens meet it. */
 interface Entrance extends Pick<Caller, "principal" | "provider"> {
@@ -45,7 +45,7 @@ interface Entrance extends Pick<Caller, "principal" | "provider"> {
  * Judges each statement by which a role trusts Cursor, or `issuer`. A stranger is anyone whose subject
  * the policy does not spell out whole.
  */
-export function findStrangers(role: Role, issuer: string): Finding[] {
+export function findStrangers(role: Role, issuer: string): StatementVerdict[] {
   const budget = { left: MAX_STEPS };
   return role.statements.flatMap((allow) => {
     if (allow.effect !== "Allow" || allow.coversWebIdentity === false) return [];
