@@ -2,21 +2,23 @@
  * Get and verify Cursor cloud agent tokens in a Deno program. Node's entry is `library/node.ts`.
  * @module
  */
+import { getCACertificates } from "node:tls";
 import * as v from "valibot";
 import { findSocket } from "./identity/agent_socket.ts";
 import { DEFAULT_TIMEOUT_MS, getToken } from "./identity/get_token.ts";
 import type { Token } from "./identity/mint.ts";
 import type { TokenRequest } from "./identity/token_request.ts";
-import { fetchTrusting } from "./library/deno_fetch.ts";
 import { checkOptions, maybeText, milliseconds, rethrow, text, toggle } from "./library/options.ts";
 import type { PortableVerifyOptions, Verify } from "./library/types.ts";
 import { createVerifierOn } from "./library/verifier.ts";
 import { openKeyFile } from "./service/keys.ts";
 import { ReplayFolder } from "./service/replay_folder.ts";
 import { findCacheDir, usableCacheDir } from "./system/cache_dir.ts";
+import { readCertificates } from "./system/certificates.ts";
 import { Deadline } from "./system/deadline.ts";
 import type { Env } from "./system/env.ts";
-import { readCertificates } from "./system/https.ts";
+import { attempt } from "./system/errors.ts";
+import { createClient } from "./system/http_client.ts";
 import { readNamedFile } from "./system/read.ts";
 import type { PolicyLayer } from "./verify/policy.ts";
 import { readPolicy } from "./verify/policy_file.ts";
@@ -77,9 +79,12 @@ export interface VerifyOptions extends PortableVerifyOptions {
 export function createVerifier(options: VerifyOptions): Verify {
   checkOptions(v.object({ caFile: maybeText }), options);
   const { caFile, ...shared } = options;
+  const own = caFile ? [readCertificates(caFile)] : [];
   return createVerifierOn({
     env: hostEnv,
-    fetch: fetchTrusting(caFile && readCertificates(caFile)),
+    // A program's variables are not ours to set, so the system's CAs are handed over as a list.
+    // Without --allow-sys, Deno's own list has to do.
+    fetch: createClient(() => [...attempt(() => getCACertificates("system")) ?? [], ...own]).fetch,
     openFile: openKeyFile,
     replayStore: () => new ReplayFolder(findCacheDir(hostEnv)),
     caHint: "add its CA to the system's store, or name it with `caFile`",

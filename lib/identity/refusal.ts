@@ -1,9 +1,7 @@
 import { attempt, CursorIdError, type ErrorKind } from "../system/errors.ts";
 import { parseJsonObject } from "../system/json.ts";
-import { retryAfterMs } from "../system/retry.ts";
+import { retryAdviceOf } from "../system/retry.ts";
 import type { SocketReply } from "./socket_request.ts";
-
-const TRANSIENT_STATUSES = [429, 500, 502, 503, 504];
 
 const WRONG_SOCKET = "check that this is Cursor's socket, and that cursor-id is up to date";
 const SUB_CLAIM =
@@ -38,12 +36,12 @@ export function refusalOf(reply: SocketReply, subClaim?: string): CursorIdError 
   return new CursorIdError(kind, `the socket answered ${status}${code ? ` ${code}` : ""}`, {
     code: code ?? `http_${status}`,
     hint: code && status !== 403 && Object.hasOwn(HINTS, code) ? HINTS[code] : generalHint,
-    retry: kind === "busy" ? { afterMs: retryAfterMs(reply.retryAfter) } : undefined,
+    retry: retryAdviceOf(status, reply.retryAfter),
   });
 }
 
 function meaningOf(status: number, subClaim?: string): [ErrorKind, string] {
-  if (TRANSIENT_STATUSES.includes(status)) return ["busy", "try again later, or raise --timeout"];
+  if (retryAdviceOf(status)) return ["busy", "try again later, or raise --timeout"];
   if (status === 403) {
     return ["forbidden", "this agent is not allowed to do that; ask your Cursor team's admin"];
   }

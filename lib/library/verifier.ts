@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { MINUTE } from "../system/duration.ts";
 import type { Env } from "../system/env.ts";
-import { requestThrough, type Transport } from "../system/https.ts";
+import { requestThrough, type Transport } from "../system/http_request.ts";
 import { isObject } from "../system/json.ts";
 import { AcceptedTokens } from "../verify/accepted_tokens.ts";
 import { type KeyAccess, type KeySource, keySource } from "../verify/key_source.ts";

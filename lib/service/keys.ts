@@ -1,6 +1,6 @@
 import { CacheSlot } from "../system/cache.ts";
 import { now } from "../system/clock.ts";
-import { httpsRequest } from "../system/https.ts";
+import { httpRequest } from "../system/http_client.ts";
 import { readNamedFile } from "../system/read.ts";
 import { type KeyAccess, keySource, MAX_KEY_SET_BYTES } from "../verify/key_source.ts";
 import {
@@ -25,7 +25,7 @@ export interface OpenKeysOptions extends Omit<KeyStoreOptions, "now" | "cache"> 
 export function openKeys(issuer: string, options: OpenKeysOptions): KeyStore {
   const { jwks, certificates, cacheDir } = options;
   const access: KeyAccess = {
-    get: (url, limitMs) => httpsRequest(url, { limitMs, certificates }),
+    get: (url, limitMs) => httpRequest(url, { limitMs, certificates }),
     open: openKeyFile,
   };
   const source = keySource(issuer, access, jwks);

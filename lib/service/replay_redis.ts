@@ -1,10 +1,10 @@
 import type { RedisOptions, Valkey } from "iovalkey";
+import { readCertificates } from "../system/certificates.ts";
 import { TIMED_OUT, within } from "../system/deadline.ts";
 import { SECOND } from "../system/duration.ts";
 import { processEnv } from "../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
 import { loadSystemCas } from "../system/http_client.ts";
-import { readCertificates } from "../system/https.ts";
 import type { ReplayStore } from "../verify/replay_store.ts";
 import { PASSWORD_VARIABLE, type RedisAddress } from "./redis_address.ts";
 

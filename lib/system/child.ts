@@ -1,4 +1,4 @@
-import type { EnvChanges } from "./env.ts";
+import { type EnvChanges, withProcessEnv } from "./env.ts";
 import { attempt, CursorIdError, reasonOf } from "./errors.ts";
 import { callerChanges } from "./launch_env.ts";
 import { resolveFrom } from "./paths.ts";
@@ -69,26 +69,26 @@ function start(command: string[], options: StartOptions): Deno.ChildProcess {
 }
 
 function launch<T>(
-  [program, ...args]: string[],
+  [program = "", ...args]: string[],
   { env: changes, cwd, ...streams }: StartOptions,
   run: (command: Deno.Command) => T,
 ): T {
   // The rest is inherited as it is: a copy would lose any variable that is not UTF-8.
   const env: Record<string, string> = {};
-  const removed: [string, string | undefined][] = [];
+  const removed: EnvChanges = {};
   for (const [name, value] of Object.entries({ ...callerChanges(), ...changes })) {
-    if (value !== undefined) env[name] = value;
-    else {
-      removed.push([name, attempt(() => Deno.env.get(name))]);
-      Deno.env.delete(name);
-    }
+    if (value === undefined) removed[name] = undefined;
+    else env[name] = value;
   }
   try {
-    return run(new Deno.Command(program!, { ...streams, args, cwd, env }));
+    return withProcessEnv(
+      removed,
+      () => run(new Deno.Command(program, { ...streams, args, cwd, env })),
+    );
   } catch (error) {
     const isMissing = error instanceof Deno.errors.NotFound;
     const exists = attempt(() =>
-      program!.includes("/") && Deno.statSync(resolveFrom(cwd ?? ".", program!))
+      program.includes("/") && Deno.statSync(resolveFrom(cwd ?? ".", program))
     );
     const notFound = exists
       ? "its #! line names no program; has it Windows line endings?"
@@ -98,8 +98,6 @@ function launch<T>(
       code: isMissing ? "command_not_found" : "command_not_runnable",
       hint: "name an executable after --; for shell syntax use: -- sh -c '…'",
     });
-  } finally {
-    for (const [name, value] of removed) if (value !== undefined) Deno.env.set(name, value);
   }
 }
 

@@ -1,4 +1,4 @@
-import { usageError } from "./errors.ts";
+import { attempt, usageError } from "./errors.ts";
 
 /** Looks up an environment variable. An empty one counts as unset. */
 export type Env = (name: string) => string | undefined;
@@ -36,4 +36,22 @@ export function userHome(env: Env): string {
     throw usageError("HOME is not set to an absolute path", "set it to your home folder");
   }
   return home.replace(/\/+$/, "");
+}
+
+/** Runs `work` with this process's own variables changed, and then puts them back. */
+export function withProcessEnv<T>(changes: EnvChanges, work: () => T): T {
+  const previous = Object.keys(changes).map((name) => [name, attempt(() => Deno.env.get(name))]);
+  setVariables(changes);
+  try {
+    return work();
+  } finally {
+    setVariables(Object.fromEntries(previous));
+  }
+}
+
+function setVariables(changes: EnvChanges): void {
+  for (const [name, value] of Object.entries(changes)) {
+    if (value === undefined) Deno.env.delete(name);
+    else Deno.env.set(name, value);
+  }
 }

@@ -64,3 +64,8 @@ export function attempt<T>(work: () => T): T | undefined {
     return undefined;
   }
 }
+
+/** How long the other side asked us to wait when it failed; 0 if it did not say. */
+export function askedDelayMs(error: unknown): number {
+  return (error instanceof CursorIdError && error.retry?.afterMs) || 0;
+}

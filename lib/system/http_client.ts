@@ -1,57 +1,105 @@
-import { processEnv } from "./env.ts";
-import { type CursorIdError, reasonOf, usageError } from "./errors.ts";
-import { connectionFailure } from "./network_errors.ts";
+// Connections to servers, on Deno.
+import { readCertificates } from "./certificates.ts";
+import { exactEnv, processEnv, withProcessEnv } from "./env.ts";
+import { attempt, reasonOf, usageError } from "./errors.ts";
+import {
+  type HttpReply,
+  type HttpRequest,
+  requestThrough,
+  type Transport,
+} from "./http_request.ts";
 import { proxyFor } from "./proxy.ts";
+import { isFolder } from "./read.ts";
 import { bareHost } from "./url.ts";
 
-export interface Fetch {
-  (url: URL | string, init?: RequestInit): Promise<Response>;
+const CA_HINT =
+  "add its CA to the system's store, or name it with --ca-file (AWS_CA_BUNDLE for aws)";
+
+export interface HttpClient extends Transport {
   /** Drops the connections that it keeps open. */
   close(): void;
 }
 
-/**
- * A `fetch` that trusts the system's CAs and `certificates`, and never sends plain HTTP through a
- * proxy. A redirect is returned, not followed: it could lead off HTTPS.
- */
-export function createFetch({ certificates }: { certificates?: string } = {}): Fetch {
-  const clients = new Map<string, Deno.HttpClient>();
-  function send(address: URL | string, init?: RequestInit): Promise<Response> {
-    const url = new URL(address);
-    if (!clients.has(url.origin)) clients.set(url.origin, createClient(url, certificates));
-    return fetch(url, { ...init, client: clients.get(url.origin), redirect: "manual" });
-  }
-  return Object.assign(send, { close: () => clients.forEach((client) => client.close()) });
-}
-
-/** Has the process's own TLS connections trust the system's CAs, even if it fetches nothing. */
-export function loadSystemCas(): void {
-  createClient(new URL("https://localhost")).close();
-}
-
-/** Deno takes these two settings only from the environment, as it makes a client. */
-function createClient(url: URL, certificates?: string): Deno.HttpClient {
-  // Deno ignores the system's CAs unless told, and the first client decides for the whole process.
-  const settings: Record<string, string> = {
-    DENO_TLS_CA_STORE: processEnv("DENO_TLS_CA_STORE") ?? "mozilla,system",
-  };
-  // Plain HTTP must stay on this machine.
-  if (url.protocol !== "https:") settings.NO_PROXY = bareHost(url);
-  const previous = Object.keys(settings).map((name) => [name, Deno.env.get(name)] as const);
-  for (const [name, value] of Object.entries(settings)) Deno.env.set(name, value);
+/** Makes one request of a command's, on a connection of its own. */
+export async function httpRequest(
+  url: URL,
+  request: HttpRequest & { certificates?: string },
+): Promise<HttpReply> {
+  const client = commandClient(request.certificates);
   try {
-    return Deno.createHttpClient({ caCerts: certificates ? [certificates] : [] });
-  } catch (error) {
-    throw usageError(`cannot set up TLS: ${reasonOf(error)}`, "check the CA file");
+    return await requestThrough(client, url, request);
   } finally {
-    for (const [name, value] of previous) {
-      if (value === undefined) Deno.env.delete(name);
-      else Deno.env.set(name, value);
-    }
+    client.close();
   }
 }
 
-/** What the failure of such a `fetch` means to the user. */
-export function unreachable(url: URL, error: unknown): CursorIdError {
-  return connectionFailure(url, error, { proxy: proxyFor(url, processEnv) });
+/** A client that trusts the system's CAs and these PEM `certificates`, for our own process. */
+export function commandClient(certificates?: string): HttpClient {
+  const ignored = loadSystemCas()
+    .map((name) => `${name} was ignored, as it leads to no certificates; correct it, or `);
+  return {
+    ...createClient(() => certificates ? [certificates] : []),
+    proxyFor: (url) => proxyFor(url, processEnv),
+    caHint: ignored.join("") + CA_HINT,
+  };
+}
+
+/** A `fetch` that also trusts `caCerts`, never follows a redirect and never repeats a request. */
+export function createClient(caCerts: () => string[]): Pick<HttpClient, "fetch" | "close"> {
+  const clients = new Map<string, Deno.HttpClient>();
+  return {
+    fetch(url, init) {
+      const client = clients.get(url.origin) ??
+        denoClient(url.protocol === "https:" ? { caCerts: caCerts() } : directTo(url));
+      clients.set(url.origin, client);
+      // When a reused connection breaks, Deno sends any body again except a Blob or a stream.
+      const body = typeof init.body === "string" ? new Blob([init.body]) : init.body;
+      return fetch(url, { ...init, body, client, redirect: "manual" });
+    },
+    close: () => clients.forEach((client) => client.close()),
+  };
+}
+
+/**
+ * Plain HTTP must stay on this machine, whatever HTTP_PROXY says, so the server is named as its own
+ * proxy. Deno 2 reads the first three keys, and Deno 1.41 the last.
+ */
+function directTo(url: URL): Deno.CreateHttpClientOptions {
+  const address = { hostname: bareHost(url), port: Number(url.port || 80), url: url.origin };
+  return { proxy: { transport: "tcp", ...address } };
+}
+
+let ignoredVariables: string[] | undefined;
+
+/**
+ * Has all of this process's TLS connections trust the system's CAs. Deno ignores them unless a
+ * variable says otherwise when it makes its first client. Returns the variables that were ignored.
+ */
+export function loadSystemCas(): string[] {
+  if (ignoredVariables) return ignoredVariables;
+  // OpenSSL and Go pass over a path that has gone, while Deno would refuse to make any client.
+  const stale = Object.entries({
+    SSL_CERT_FILE: (path: string) => attempt(() => readCertificates(path)),
+    SSL_CERT_DIR: (paths: string) => paths.split(":").some(isFolder),
+    DENO_CERT: (path: string) => attempt(() => readCertificates(path)),
+  }).flatMap(([name, isUsable]) => {
+    const value = exactEnv(name);
+    return value === undefined || isUsable(value) ? [] : name;
+  });
+  withProcessEnv({
+    ...Object.fromEntries(stale.map((name) => [name, undefined])),
+    DENO_TLS_CA_STORE: processEnv("DENO_TLS_CA_STORE") ?? "mozilla,system",
+  }, () => denoClient({}).close());
+  return ignoredVariables = stale.filter((name) => processEnv(name));
+}
+
+function denoClient(options: Deno.CreateHttpClientOptions): Deno.HttpClient {
+  try {
+    return Deno.createHttpClient(options);
+  } catch (error) {
+    throw usageError(
+      `cannot set up TLS: ${reasonOf(error)}`,
+      "check the CA file, SSL_CERT_FILE, SSL_CERT_DIR, DENO_CERT and DENO_TLS_CA_STORE",
+    );
+  }
 }

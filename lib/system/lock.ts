@@ -1,30 +1,47 @@
-import { type Deadline, TIMED_OUT, within } from "./deadline.ts";
+import { type Deadline, sleep, TIMED_OUT, within } from "./deadline.ts";
 import { CursorIdError } from "./errors.ts";
 import { cannotWrite } from "./write.ts";
+
+const POLL_MS = 10;
 
 /**
  * Takes the kernel's exclusive lock on `path` and returns its release. The kernel also releases it
  * when the process dies.
  */
 export async function acquireLock(path: string, deadline: Deadline): Promise<() => void> {
-  let file: Deno.FsFile;
+  let file: Deno.FsFile | undefined;
   try {
     file = Deno.openSync(path, { read: true, write: true, create: true, mode: 0o600 });
+    deadline.report(`taking the lock ${path}`);
+    if (await lockBefore(deadline, file)) return file.close.bind(file);
   } catch (error) {
+    file?.close();
     throw cannotWrite(path, error);
   }
-  const release = () => file.close();
-  const locked = file.lock(true);
-  deadline.report(`taking the lock ${path}`);
-  const outcome = await within(deadline.remainingMs, locked).catch((error) => {
-    release();
-    throw cannotWrite(path, error);
-  });
-  if (outcome !== TIMED_OUT) return release;
-  // A wait cannot be cancelled, so the lock is handed back if it ever comes.
-  locked.then(release, release);
   throw new CursorIdError("busy", `another cursor-id process still holds ${path}`, {
     code: "locked",
     hint: "try again; if it persists, look for a stopped cursor-id process",
   });
+}
+
+/**
+ * Closes the file if the deadline comes first. It polls because a wait in the kernel cannot be
+ * cancelled, and would keep a program that uses the library from exiting.
+ */
+async function lockBefore(deadline: Deadline, file: Deno.FsFile): Promise<boolean> {
+  // Deno 1.41 can only wait. It runs only our commands, and those exit by themselves.
+  if (!file.tryLockSync) {
+    const locked = file.lock(true);
+    if (await within(deadline.remainingMs, locked) !== TIMED_OUT) return true;
+    locked.then(() => file.close(), () => file.close());
+    return false;
+  }
+  while (!file.tryLockSync(true)) {
+    if (deadline.remainingMs === 0) {
+      file.close();
+      return false;
+    }
+    await sleep(POLL_MS);
+  }
+  return true;
 }

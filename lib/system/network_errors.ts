@@ -1,22 +1,20 @@
 import { CursorIdError, reasonOf } from "./errors.ts";
 import type { Proxy } from "./proxy.ts";
 
-const CA_HINT =
-  "add its CA to the system's store, or name it with --ca-file (AWS_CA_BUNDLE for aws)";
-
 /** What a message has to know about the way that a request went. */
-export interface Route {
-  proxy?: Proxy;
-  /** How to trust another CA, where that differs from the commands' way. */
-  caHint?: string;
+export interface NetworkPath {
+  proxyFor?(url: URL): Proxy | undefined;
+  /** How to trust another CA. */
+  caHint: string;
 }
 
 /** What a failed `fetch` means to the user. */
 export function connectionFailure(
   url: URL,
   error: unknown,
-  { proxy, caHint = CA_HINT }: Route,
+  { proxyFor, caHint }: NetworkPath,
 ): CursorIdError {
+  const proxy = proxyFor?.(url);
   const cause = (error as Error | undefined)?.cause ?? error;
   // Node gathers the failures of a host's several addresses under an empty message.
   const reason = reasonOf(cause instanceof AggregateError ? cause.errors[0] : cause).replace(
@@ -38,7 +36,8 @@ export function connectionFailure(
   });
 }
 
-export function timedOut(url: URL, { proxy }: Route): CursorIdError {
+export function timedOut(url: URL, { proxyFor }: NetworkPath): CursorIdError {
+  const proxy = proxyFor?.(url);
   return new CursorIdError("unreachable", `${hostVia(url, proxy)} did not answer in time`, {
     code: "timeout",
     hint: `allow outbound access to ${url.host}, or raise --timeout`,

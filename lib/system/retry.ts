@@ -1,13 +1,15 @@
+import { backoffMs } from "./backoff.ts";
 import { type Deadline, sleep } from "./deadline.ts";
-import { formatDuration, SECOND } from "./duration.ts";
+import { formatDuration, HOUR, SECOND } from "./duration.ts";
 import { CursorIdError, type RetryAdvice } from "./errors.ts";
 
-const FIRST_BACKOFF_MS = 100;
 const LONGEST_BACKOFF_MS = 5 * SECOND;
 const FIRST_ATTEMPT_LIMIT_MS = 10 * SECOND;
 /** An attempt with less time than this is not worth starting. */
 const SHORTEST_ATTEMPT_MS = 100;
 const SHORT_TRY_ATTEMPTS = 3;
+/** A longer `Retry-After` is taken for a mistake, and would overflow a timer. */
+const LONGEST_ASKED_MS = 24 * HOUR;
 
 export interface RetryState {
   failures: number;
@@ -21,8 +23,17 @@ export function nextDelayMs(advice: RetryAdvice, state: RetryState): number | un
   const earliest = advice.afterMs ?? 0;
   const latest = state.remainingMs - SHORTEST_ATTEMPT_MS;
   if (earliest >= latest) return undefined;
-  const backoff = Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (state.failures - 1));
-  return Math.min(latest, earliest + backoff * (1 + state.jitter) / 2);
+  const pauseMs = backoffMs(state.failures, {
+    longestMs: LONGEST_BACKOFF_MS,
+    jitter: state.jitter,
+  });
+  return Math.min(latest, earliest + pauseMs);
+}
+
+/** Undefined unless a later request may do better. 501 means that the server cannot do it at all. */
+export function retryAdviceOf(status: number, retryAfter?: string | null): RetryAdvice | undefined {
+  const isTransient = status === 408 || status === 429 || (status >= 500 && status !== 501);
+  return isTransient ? { afterMs: retryAfterMs(retryAfter) } : undefined;
 }
 
 /** Reads a `Retry-After` header: seconds, or a date. */
@@ -30,7 +41,13 @@ export function retryAfterMs(header: string | null | undefined): number | undefi
   if (!header) return undefined;
   const seconds = Number(header);
   const ms = Number.isNaN(seconds) ? Date.parse(header) - Date.now() : seconds * SECOND;
-  return ms > 0 ? ms : undefined;
+  return ms > 0 ? Math.min(ms, LONGEST_ASKED_MS) : undefined;
+}
+
+export interface RetryOptions {
+  attempts?: number;
+  /** For work that is safe to repeat after only some of the failures that may pass. */
+  mayRepeat?(error: CursorIdError): boolean;
 }
 
 /**
@@ -40,7 +57,7 @@ export function retryAfterMs(header: string | null | undefined): number | undefi
 export async function retry<T>(
   work: (limitMs: number) => Promise<T>,
   deadline: Deadline,
-  { attempts = deadline.isShortTry ? SHORT_TRY_ATTEMPTS : Infinity } = {},
+  { attempts = deadline.isShortTry ? SHORT_TRY_ATTEMPTS : Infinity, mayRepeat }: RetryOptions = {},
 ): Promise<T> {
   // Halving a short try would fail a healthy but slow server every time.
   let limitMs = Math.min(
@@ -53,6 +70,7 @@ export async function retry<T>(
       return await work(Math.min(limitMs, deadline.remainingMs));
     } catch (error) {
       if (!(error instanceof CursorIdError) || !error.retry || failures >= attempts) throw error;
+      if (mayRepeat?.(error) === false) throw error;
       if (error.retry.attempts && ++cappedFailures >= error.retry.attempts) throw error;
       const { remainingMs } = deadline;
       const delayMs = nextDelayMs(error.retry, { failures, remainingMs, jitter: Math.random() });

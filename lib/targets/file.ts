@@ -1,8 +1,8 @@
 // Reads .cursor/identity.jsonc.
 import { closestMatch } from "leven";
 import * as v from "valibot";
+import { readCertificates } from "../system/certificates.ts";
 import { type CursorIdError, usageError } from "../system/errors.ts";
-import { readCertificates } from "../system/https.ts";
 import { isObject } from "../system/json.ts";
 import { objectOf, parseSettings, settingsObject } from "../system/jsonc.ts";
 import { absolutePath, canonicalPath, dirname, resolveFrom } from "../system/paths.ts";

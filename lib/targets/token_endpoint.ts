@@ -4,9 +4,11 @@ import type { Expiring } from "../system/cache.ts";
 import { type Instant, now } from "../system/clock.ts";
 import { SECOND } from "../system/duration.ts";
 import { CursorIdError } from "../system/errors.ts";
-import { type HttpsRequest, httpsRequest, unusableReply } from "../system/https.ts";
-import { isObject, jsonIn, type JsonObject } from "../system/json.ts";
+import { httpRequest } from "../system/http_client.ts";
+import { type HttpRequest, unusableReply } from "../system/http_request.ts";
+import { jsonIn, type JsonObject } from "../system/json.ts";
 import { decodeJwt, MAX_TOKEN_BYTES } from "../system/jwt.ts";
+import { statedError } from "../system/oauth_error.ts";
 
 export const JWT_TYPE = "urn:ietf:params:oauth:token-type:jwt";
 export const ACCESS_TOKEN_TYPE = "urn:ietf:params:oauth:token-type:access_token";
@@ -19,11 +21,12 @@ const TRANSIENT = /temporarily_unavailable|AADSTS(50166|501661|90061):/;
 /** For a token that comes with no lifetime: that of the agent's own. */
 const ASSUMED_LIFETIME_SECONDS = 300;
 
-export interface EndpointRequest extends HttpsRequest {
+export interface EndpointRequest extends HttpRequest {
   /** Who answers, for messages. */
   server: string;
   /** The next step after a refusal. */
   hint: string;
+  certificates?: string;
 }
 
 export interface EndpointReply {
@@ -35,15 +38,14 @@ export interface EndpointReply {
 /** Makes one request, and returns a successful reply or throws the server's reason. */
 export async function ask(url: URL, request: EndpointRequest): Promise<EndpointReply> {
   const askedAt = now();
-  const { status, text, retry } = await httpsRequest(url, request);
+  const { status, text, retry } = await httpRequest(url, request);
   const body = jsonIn(text);
   if (status === 200 || status === 201) return { url, body, askedAt };
 
-  const sent = request.headers?.Authorization?.split(" ")[1];
-  const stated = sent ? reasonIn(body)?.replaceAll(sent, "[token]") : reasonIn(body);
-  const reason = stated?.split(/\r?\n/)[0]?.slice(0, 500) ?? "no reason given";
+  const { code, reason: stated } = statedError(body, request);
+  const reason = stated ?? "no reason given";
   const message = `${request.server} answered ${status}: ${reason}`;
-  if (retry || TRANSIENT.test(`${JSON.stringify(body.error)} ${reason}`)) {
+  if (retry || TRANSIENT.test(`${code} ${reason}`)) {
     throw new CursorIdError("busy", message, { hint: "try again later", retry: retry ?? {} });
   }
   if (!stated && status !== 401 && status !== 403) {
@@ -53,12 +55,6 @@ export async function ask(url: URL, request: EndpointRequest): Promise<EndpointR
     hint: request.hint,
     retry: STALE_TOKEN.test(reason) ? { attempts: 2 } : undefined,
   });
-}
-
-/** Where OAuth, Google's APIs, Vault and Kubernetes put it. */
-function reasonIn({ error_description, error, errors, message }: JsonObject): string | undefined {
-  const candidates = [error_description, isObject(error) ? error.message : error, errors, message];
-  return candidates.flat().find((text) => text && typeof text === "string") as string | undefined;
 }
 
 /** The token in a reply, which must be safe in a header and on one line of a helper's output. */

@@ -1,8 +1,8 @@
 import { getToken } from "../identity/get_token.ts";
 import { remainingMs } from "../system/cache.ts";
+import { readCertificates } from "../system/certificates.ts";
 import { SECOND } from "../system/duration.ts";
 import { CursorIdError } from "../system/errors.ts";
-import { readCertificates } from "../system/https.ts";
 import { decodeJwt } from "../system/jwt.ts";
 import { retry } from "../system/retry.ts";
 import type { Target, TargetRequest } from "./target.ts";

@@ -1,7 +1,7 @@
 import type { JWK } from "jose";
 import { type Deadline, TIMED_OUT, within } from "../system/deadline.ts";
 import { CursorIdError, usageError } from "../system/errors.ts";
-import { type HttpsReply, unusableReply } from "../system/https.ts";
+import { type HttpReply, unusableReply } from "../system/http_request.ts";
 import { isObject, type JsonObject, parseJsonObject } from "../system/json.ts";
 import { complaintOf, reading } from "../system/read.ts";
 import { retry } from "../system/retry.ts";
@@ -20,7 +20,7 @@ export interface KeySource {
 
 /** How the runtime reaches keys. */
 export interface KeyAccess {
-  get(url: URL, limitMs: number): Promise<HttpsReply>;
+  get(url: URL, limitMs: number): Promise<HttpReply>;
   /** Reads a file, and returns a way to get its latest text. */
   open(path: string): () => string;
 }

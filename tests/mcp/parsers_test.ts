@@ -6,7 +6,7 @@ import { messageOf, parseMessages } from "../../lib/mcp/relay/message.ts";
 import { MirroredHeaders } from "../../lib/mcp/relay/mirrored_headers.ts";
 import { readRoute } from "../../lib/mcp/routing/route.ts";
 import { FIXED_REDIRECT_URI } from "../../lib/mcp/sign_in/login.ts";
-import { providerUrl, readTokens } from "../../lib/mcp/sign_in/provider.ts";
+import { grantIn, providerUrl } from "../../lib/mcp/sign_in/provider.ts";
 import { storeDir } from "../../lib/mcp/sign_in/store.ts";
 import { CursorIdError } from "../../lib/system/errors.ts";
 import { property } from "../support/property.ts";
@@ -77,12 +77,11 @@ property("any name or argument makes a valid header that decodes to itself", [
 
 property("a token reply gives tokens that can be stored and sent, or is refused", [
   loosely("access_token", "refresh_token", "expires_in", "scope", "error"),
-], async (reply) => {
-  const provider = { token_endpoint: "https://provider.invalid/token" };
-  await readTokens(Response.json(reply), { provider, obtainedAt: 0 }).then(({ tokens }) => {
-    assert.equal(new Headers({ a: `(${tokens.access})` }).get("a"), `(${reply.access_token})`);
-    assert.ok(!Number.isNaN(new Date(tokens.expiresAt ?? 0).getTime()));
-  }, isExpected);
+], (reply) => {
+  const { tokens } = grantIn(reply, 0) ?? {};
+  if (!tokens) return;
+  assert.equal(new Headers({ a: `(${tokens.access})` }).get("a"), `(${reply.access_token})`);
+  assert.ok(!Number.isNaN(new Date(tokens.expiresAt ?? 0).getTime()));
 });
 
 property("any arguments in an entry are read without a crash", [

@@ -1,3 +1,4 @@
+import { backoffMs } from "../../system/backoff.ts";
 import { outputOf } from "../../system/child.ts";
 import { sleep, within } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
@@ -15,7 +16,6 @@ import { ownFiles, playRound, type Round } from "./round.ts";
 const SETTLE_MS = 10;
 /** A removal may be part of deleting the whole home, which restoring the file would get in the way of. */
 const SETTLE_AFTER_REMOVAL_MS = 100;
-const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 60 * SECOND;
 
 export interface WatchOptions {
@@ -45,7 +45,7 @@ export async function watch(home: BridgeHome, options: WatchOptions): Promise<st
   });
   const presence = claim(home);
   let watchList = watchListFor(ownFiles(home, configPath(env)));
-  let retryMs: number | undefined;
+  let failures = 0;
   async function park(): Promise<void> {
     const { lines, failure } = await playRound(home, { env, parks: true });
     lines.forEach(log);
@@ -69,7 +69,7 @@ export async function watch(home: BridgeHome, options: WatchOptions): Promise<st
       if (failure) log(failure);
       watchList = round.watchList ?? watchList;
       // A full disk or a held lock comes right without any change to a watched file.
-      retryMs = failure ? Math.min(2 * (retryMs ?? FIRST_RETRY_MS), LAST_RETRY_MS) : undefined;
+      failures = failure ? failures + 1 : 0;
       const mayHaveMissed = await changes.follow(watchList)
         .catch(async (error) => {
           await park();
@@ -79,7 +79,7 @@ export async function watch(home: BridgeHome, options: WatchOptions): Promise<st
         });
       if (!isDue && !isStopping && (failure || !mayHaveMissed)) {
         const woken = new Promise<void>((resolve) => wake = resolve);
-        await (retryMs ? within(retryMs, woken) : woken);
+        await (failure ? within(backoffMs(failures, { longestMs: LAST_RETRY_MS }), woken) : woken);
       }
       // This is also when the events and signals that came during the sync are heard.
       await sleep(settleMs);

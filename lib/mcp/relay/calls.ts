@@ -1,4 +1,6 @@
-import { type Id, type Message, ownRequest } from "./message.ts";
+import { TIMED_OUT, within } from "../../system/deadline.ts";
+import { failureOf, type Id, type Message, ownRequest } from "./message.ts";
+import { Remote } from "./remote.ts";
 
 /** A request that is waiting for its answer. */
 export class Call {
@@ -7,7 +9,7 @@ export class Call {
   readonly ended: Promise<Message | undefined>;
   isOpen = true;
   /** Closes the stream that the answer was to come on. */
-  hangUp?: () => void;
+  hangUp?: (reason?: unknown) => void;
   #resolve!: (answer?: Message) => void;
   #onEnd: (answer?: Message) => void;
 
@@ -24,14 +26,22 @@ export class Call {
     this.#onEnd(answer);
     this.#resolve(answer);
   }
+
+  /** Answers with an error of our own, and stops waiting for the server. */
+  fail(error: unknown): void {
+    this.end(failureOf(this.request.id, error));
+    this.hangUp?.(error);
+  }
 }
 
 /** The open calls, and the one way from the server to the client. */
 export class Calls {
   readonly open = new Map<Id, Call>();
+  #remote: Remote;
   #write: (message: Message, request?: Message) => void;
 
-  constructor(write: (message: Message, request?: Message) => void) {
+  constructor(remote: Remote, write: (message: Message, request?: Message) => void) {
+    this.#remote = remote;
     this.#write = write;
   }
 
@@ -39,9 +49,13 @@ export class Calls {
     return this.#add(request, (answer) => answer && this.#write(answer, request));
   }
 
-  /** A request of the relay's own, whose answer the client never sees. */
+  /** A request of the relay's own, whose answer the client never sees. It has a deadline. */
   forRelay(request: Pick<Message, "method" | "params">): Call {
-    return this.#add(ownRequest(request));
+    const call = this.#add(ownRequest(request));
+    within(this.#remote.limitMs, call.ended).then((answer) => {
+      if (answer === TIMED_OUT) call.fail(this.#remote.timedOut());
+    });
+    return call;
   }
 
   /** Takes a message from the server. An answer that nobody waits for is dropped. */

@@ -1,11 +1,19 @@
 import { TIMED_OUT, within } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import { attempt, CursorIdError } from "../../system/errors.ts";
+import { discardBody } from "../../system/http_request.ts";
 import type { Call, Calls } from "./calls.ts";
 import type { Connection } from "./connection.ts";
 import type { Message } from "./message.ts";
-import { discard, type Remote } from "./remote.ts";
-import { brokenOff, EventStream, isEventStream, messagesOfEvent, refusalOf } from "./replies.ts";
+import type { Remote } from "./remote.ts";
+import {
+  brokenOff,
+  EventStream,
+  isEventStream,
+  messagesOfEvent,
+  Refusal,
+  refusalOf,
+} from "./replies.ts";
 
 /** A server of a later generation may open a stream too, but it never names an address. */
 const ENDPOINT_WAIT_MS = 10 * SECOND;
@@ -36,13 +44,16 @@ export class HttpSse implements Connection {
       const message = `${this.#remote.url.host} did not say where to send messages`;
       throw new CursorIdError("failed", message, { code: "no_endpoint" });
     }
-    const response = await this.#remote.request({ method: "POST", url, body: message.text });
-    if (!response.ok) {
-      const refusal = await refusalOf(url, response);
-      if (refusal.isAboutSession) this.isLost = true;
-      throw refusal;
+    try {
+      // Some servers reply to the POST only once the tool has run.
+      const request = { url, body: message.text, isCall: call !== undefined };
+      const stop = new AbortController();
+      if (call) call.hangUp = (reason) => stop.abort(reason);
+      discardBody(await this.#remote.request({ method: "POST", ...request, signal: stop.signal }));
+    } catch (error) {
+      if (error instanceof Refusal && error.isAboutSession) this.isLost = true;
+      throw error;
     }
-    discard(response);
     if (!call?.isOpen) return;
     if (this.isLost) throw brokenOff();
     await new Promise((resolve, reject) => {
@@ -63,7 +74,7 @@ export class HttpSse implements Connection {
   async #read(calls: Calls, onEndpoint: (url: URL) => void): Promise<void> {
     const { url } = this.#remote;
     const response = await this.#remote.request({ method: "GET", signal: this.#closing.signal });
-    if (!response.ok || !isEventStream(response)) throw await refusalOf(url, response);
+    if (!isEventStream(response)) throw await refusalOf(url, response);
     await new EventStream().read(response, (event) => {
       for (const message of messagesOfEvent(event)) calls.receive(message);
       if (event.event !== "endpoint") return;

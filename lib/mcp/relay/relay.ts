@@ -47,7 +47,7 @@ export class Relay {
 
   constructor(remote: Remote, client: Client) {
     this.#client = client;
-    this.#calls = new Calls((message, request) => {
+    this.#calls = new Calls(remote, (message, request) => {
       if (request?.method === "tools/list" && message.result && ownVersion(request)) {
         this.#sessionless.headers.learn(message.result);
       }
@@ -128,10 +128,7 @@ export class Relay {
 
   #endCalls(isChosen: (call: Call) => boolean): void {
     const error = new CursorIdError("failed", "the relay stopped before the server answered");
-    for (const call of [...this.#calls.open.values()].filter(isChosen)) {
-      call.end(failureOf(call.request.id, error));
-      call.hangUp?.();
-    }
+    for (const call of [...this.#calls.open.values()].filter(isChosen)) call.fail(error);
   }
 
   /** Waits while messages keep finishing. It gives up so that the input is never left unread. */

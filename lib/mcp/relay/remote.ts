@@ -1,17 +1,22 @@
-import type { Progress } from "../../system/deadline.ts";
-import { CursorIdError } from "../../system/errors.ts";
-import { createFetch, type Fetch, unreachable } from "../../system/http_client.ts";
+import { Deadline, type Progress, TIMED_OUT, within } from "../../system/deadline.ts";
+import { askedDelayMs, CursorIdError } from "../../system/errors.ts";
+import { commandClient, type HttpClient } from "../../system/http_client.ts";
+import { discardBody } from "../../system/http_request.ts";
+import { connectionFailure, timedOut } from "../../system/network_errors.ts";
+import { retry } from "../../system/retry.ts";
 import { VERSION } from "../../system/version.ts";
 import { parseChallenge } from "../challenge.ts";
-import type { Credential } from "../credential.ts";
-import { brokenOff } from "./replies.ts";
+import { Credential, type TokenSource } from "../credential.ts";
+import { brokenOff, Refusal, refusalOf } from "./replies.ts";
 
 const BROKEN_MIDWAY = /closed before message completed|connection reset/i;
 
 export interface RemoteOptions {
-  credential: Credential;
+  tokens: TokenSource;
   /** The user's own, with names in lower case. */
   headers: Record<string, string>;
+  /** How long to wait for anything but the answer to one of the client's calls. */
+  limitMs: number;
   /** PEM certificates to trust besides the system's. */
   certificates?: string;
   report?: Progress;
@@ -24,40 +29,63 @@ export interface RemoteRequest {
   headers?: Record<string, string>;
   body?: string;
   signal?: AbortSignal;
+  /** The reply is a call's answer, which a slow tool may take any time to give. */
+  isCall?: boolean;
 }
 
 /** The MCP server's address, and everything that a request to it needs. */
 export class Remote {
   readonly url: URL;
+  readonly limitMs: number;
   readonly report?: Progress;
   #credential: Credential;
   #headers: Record<string, string>;
-  #fetch: Fetch;
+  #client: HttpClient;
 
-  constructor(url: URL, { credential, headers, certificates, report }: RemoteOptions) {
+  constructor(url: URL, { tokens, headers, limitMs, certificates, report }: RemoteOptions) {
     this.url = url;
+    this.limitMs = limitMs;
     this.report = report;
-    this.#credential = credential;
+    this.#credential = new Credential(tokens, limitMs);
     this.#headers = { "user-agent": `cursor-id/${VERSION}`, ...headers };
-    this.#fetch = createFetch({ certificates });
+    this.#client = commandClient(certificates);
   }
 
-  /** Sends a request with the credential. After a 401 nothing has run, so it goes once more. */
-  async request(request: RemoteRequest): Promise<Response> {
-    let token = await this.#credential.token();
-    let response = await this.#send(request, token);
-    if (response.status === 401) {
-      discard(response);
-      const refused = token;
-      token = await this.#credential.token(refused);
-      if (token && token !== refused) response = await this.#send(request, token);
-    }
-    if (response.status !== 401 && response.status !== 403) return response;
+  /** Gives a successful reply, whose body is still to be read. Any other status is thrown. */
+  request(request: RemoteRequest): Promise<Response> {
+    return retry(() => this.#attempt(request), new Deadline(this.limitMs, this.report), {
+      // A rate limit turns a request away before it runs. After any other failure it may have run.
+      mayRepeat: (error) =>
+        error instanceof Refusal && error.status === 429 && askedDelayMs(error) > 0,
+    });
+  }
+
+  timedOut(): CursorIdError {
+    return timedOut(this.url, this.#client);
+  }
+
+  async #attempt(request: RemoteRequest): Promise<Response> {
+    const stop = new AbortController();
+    const limited = async <T>(work: Promise<T>): Promise<T> => {
+      const result = await within(this.limitMs, work);
+      if (result !== TIMED_OUT) return result;
+      stop.abort();
+      throw this.timedOut();
+    };
+    const signal = request.signal ? AbortSignal.any([request.signal, stop.signal]) : stop.signal;
+    const { response, token } = await this.#credential.authorize((token) =>
+      request.isCall
+        ? this.#send(request, token)
+        : limited(this.#send({ ...request, signal }, token))
+    );
+    if (response.ok) return response;
 
     const challenge = parseChallenge(response.headers.get("www-authenticate"));
     const lacksScope = challenge.error === "insufficient_scope";
-    if (response.status === 403 && !lacksScope) return response;
-    discard(response);
+    if (response.status !== 401 && !(response.status === 403 && lacksScope)) {
+      throw await limited(refusalOf(request.url ?? this.url, response));
+    }
+    discardBody(response);
     const hasCredential = token || this.#headers.authorization;
     const problem = lacksScope
       ? "needs more scopes for this"
@@ -66,7 +94,7 @@ export class Remote {
       : "needs a sign-in";
     throw new CursorIdError("forbidden", `${this.url.host} ${problem}`, {
       code: hasCredential ? "credential_refused" : "signed_out",
-      hint: await this.#credential.advice(challenge),
+      hint: await this.#credential.source.advice(challenge),
     });
   }
 
@@ -80,19 +108,13 @@ export class Remote {
     if (body) headers["content-type"] = "application/json";
     if (token) headers.authorization = `Bearer ${token}`;
     try {
-      // When a reused connection breaks, Deno sends any body again except a Blob or a stream.
-      const once = body && new Blob([body]);
-      const response = await this.#fetch(url, { method, headers, signal, body: once });
+      const response = await this.#client.fetch(url, { method, headers, signal, body });
       this.report?.(`${method} ${url.host}: ${response.status}`);
       return response;
     } catch (error) {
       if (error instanceof CursorIdError) throw error;
-      const failure = unreachable(url, error);
+      const failure = connectionFailure(url, error, this.#client);
       throw body && BROKEN_MIDWAY.test(failure.message) ? brokenOff() : failure;
     }
   }
-}
-
-export function discard(response: Response): void {
-  response.body?.cancel().catch(() => {});
 }

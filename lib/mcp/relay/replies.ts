@@ -1,11 +1,13 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { MINUTE } from "../../system/duration.ts";
-import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
+import { Backoff } from "../../system/backoff.ts";
+import { formatDuration, MINUTE } from "../../system/duration.ts";
+import { askedDelayMs, attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
+import { readBody, readChunks } from "../../system/http_request.ts";
 import { isObject, type JsonObject } from "../../system/json.ts";
 import { tooLarge } from "../../system/read.ts";
+import { retryAdviceOf } from "../../system/retry.ts";
 import { KIB } from "../../system/text.ts";
 import { shownUrl } from "../../system/url.ts";
-import { Backoff } from "./backoff.ts";
 import { MAX_MESSAGE_BYTES, type Message, parseMessages } from "./message.ts";
 
 const MAX_REFUSAL_BYTES = 64 * KIB;
@@ -21,11 +23,16 @@ export class Refusal extends CursorIdError {
   readonly isAboutSession: boolean;
 
   constructor(url: URL, { status, headers }: Response, body: string) {
-    const location = attempt(() => status < 400 && new URL(headers.get("location")!, url));
-    super("failed", `${url.host} answered HTTP ${status}`, {
-      hint: location ? `a credential is never redirected, so use ${shownUrl(location)}` : undefined,
-      retry: status === 408 || status === 409 || status === 429 || status >= 500 ? {} : undefined,
-    });
+    const location = status < 400 && headers.get("location");
+    const destination = location && attempt(() => shownUrl(new URL(location, url)));
+    // A 409 says that the server still counts a stream that has broken as open.
+    const retry = status === 409 ? {} : retryAdviceOf(status, headers.get("retry-after"));
+    const hint = destination
+      ? `a credential is never redirected, so use ${destination}`
+      : retry?.afterMs
+      ? `try again in ${formatDuration(retry.afterMs)}`
+      : undefined;
+    super("failed", `${url.host} answered HTTP ${status}`, { hint, retry });
     this.status = status;
     const error = attempt(() => JSON.parse(body).error);
     const isRpc = isObject(error) && Number.isInteger(error.code) &&
@@ -44,14 +51,8 @@ export function isEventStream({ headers }: Response): boolean {
   return /^text\/event-stream/i.test(headers.get("content-type") ?? "");
 }
 
-export async function readBody(response: Response, maxBytes = MAX_MESSAGE_BYTES): Promise<string> {
-  let text = "";
-  let size = 0;
-  await readChunks(response, (chunk, bytes) => {
-    if ((size += bytes) > maxBytes) throw badReply(tooLarge(maxBytes));
-    text += chunk;
-  });
-  return text;
+export function readAnswer(response: Response): Promise<string> {
+  return readBody(response, MAX_MESSAGE_BYTES).catch(rethrowReadFailure);
 }
 
 export function messagesIn(text: string): Message[] {
@@ -67,7 +68,7 @@ export class EventStream {
   /** Where the server can take it up again. */
   lastId?: string;
   #backoff = new Backoff();
-  #retryMs?: number;
+  #retryMs = 0;
 
   async read(response: Response, onEvent: (event: EventSourceMessage) => void): Promise<void> {
     const parser = createParser({
@@ -79,15 +80,15 @@ export class EventStream {
       },
       onRetry: (ms) => this.#retryMs = Math.min(ms, 5 * MINUTE),
       onError({ type }) {
-        if (type === "max-buffer-size-exceeded") throw badReply(tooLarge(MAX_MESSAGE_BYTES));
+        if (type === "max-buffer-size-exceeded") throw tooLarge(MAX_MESSAGE_BYTES);
       },
     });
-    await readChunks(response, (chunk) => parser.feed(chunk));
+    await readChunks(response, (chunk) => parser.feed(chunk)).catch(rethrowReadFailure);
   }
 
   /** Waits before the next connection, for at least as long as the server asked. */
-  pause(): Promise<void> {
-    return this.#backoff.pause(this.#retryMs);
+  pause(failure?: unknown): Promise<void> {
+    return this.#backoff.pause(Math.max(this.#retryMs, askedDelayMs(failure)));
   }
 }
 
@@ -108,24 +109,9 @@ export function brokenOff(): CursorIdError {
   });
 }
 
-async function readChunks(
-  { body }: Response,
-  take: (chunk: string, bytes: number) => void,
-): Promise<void> {
-  if (!body) return;
-  const reader = body.getReader();
-  const decoder = new TextDecoder();
-  try {
-    for (let next; !(next = await reader.read()).done;) {
-      take(decoder.decode(next.value, { stream: true }), next.value.length);
-    }
-  } catch (error) {
-    reader.cancel().catch(() => {});
-    throw error instanceof CursorIdError ? error : brokenOff();
-  } finally {
-    // Until it is flushed, Deno holds a streaming decoder as an open resource.
-    decoder.decode();
-  }
+function rethrowReadFailure(error: unknown): never {
+  if (!(error instanceof CursorIdError)) throw brokenOff();
+  throw error.code === "too_large" ? badReply(error) : error;
 }
 
 function badReply(complaint: unknown): CursorIdError {

@@ -1,5 +1,5 @@
-import { CursorIdError, reasonOf } from "../../system/errors.ts";
-import { Backoff } from "./backoff.ts";
+import { Backoff } from "../../system/backoff.ts";
+import { askedDelayMs, CursorIdError, reasonOf } from "../../system/errors.ts";
 import type { Call, Calls } from "./calls.ts";
 import type { Connection } from "./connection.ts";
 import { HttpSse } from "./http_sse.ts";
@@ -123,10 +123,11 @@ export class Session {
   async #listen(connection: Connection): Promise<void> {
     await connection.listen();
     if (this.#connection !== connection) return;
-    for (;;) {
-      await this.#backoff.pause();
+    for (let failure: unknown;;) {
+      await this.#backoff.pause(askedDelayMs(failure));
       if (this.#isClosed || !this.#connection.isLost) return;
-      await this.#renew().catch((error) => this.#remote.report?.(reasonOf(error)));
+      failure = await this.#renew().catch((error) => error);
+      if (failure) this.#remote.report?.(reasonOf(failure));
     }
   }
 }

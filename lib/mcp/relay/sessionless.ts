@@ -1,6 +1,6 @@
-import { CursorIdError } from "../../system/errors.ts";
+import { Backoff } from "../../system/backoff.ts";
+import { askedDelayMs, CursorIdError } from "../../system/errors.ts";
 import type { JsonObject } from "../../system/json.ts";
-import { Backoff } from "./backoff.ts";
 import type { Call, Calls } from "./calls.ts";
 import type { Message } from "./message.ts";
 import { HEADER_MISMATCH, MirroredHeaders } from "./mirrored_headers.ts";
@@ -44,7 +44,7 @@ export class Sessionless {
         return await this.#post(call.request, call);
       } catch (error) {
         if (!(error instanceof CursorIdError && error.retry)) throw error;
-        await backoff.pause();
+        await backoff.pause(askedDelayMs(error));
       }
     }
   }

@@ -1,15 +1,16 @@
 import { CursorIdError, reasonOf } from "../../system/errors.ts";
+import { discardBody } from "../../system/http_request.ts";
 import type { Call, Calls } from "./calls.ts";
 import type { Connection } from "./connection.ts";
 import { type Message, messageOf, ownRequest, ownVersion } from "./message.ts";
-import { discard, type Remote } from "./remote.ts";
+import type { Remote } from "./remote.ts";
 import {
   brokenOff,
   EventStream,
   isEventStream,
   messagesIn,
   messagesOfEvent,
-  readBody,
+  readAnswer,
   Refusal,
   refusalOf,
 } from "./replies.ts";
@@ -35,12 +36,15 @@ export class StreamableHttp implements Connection {
 
   async send(message: Message, call?: Call, headers = this.#session): Promise<void> {
     const stop = new AbortController();
-    if (call) call.hangUp = () => stop.abort();
+    if (call) call.hangUp = (reason) => stop.abort(reason);
     const { signal } = stop;
     const response = await this.#remote
-      .request({ method: "POST", headers, body: message.text, signal });
-    if (!response.ok) throw await this.#refusal(response);
-    if (!call) return discard(response);
+      .request({ method: "POST", headers, body: message.text, signal, isCall: call !== undefined })
+      .catch(async (error) => {
+        if (error instanceof Refusal) await this.#checkSession(error);
+        throw error;
+      });
+    if (!call) return discardBody(response);
 
     const isStart = message.method === "initialize";
     if (isStart) this.#keep("mcp-session-id", response.headers.get("mcp-session-id"));
@@ -49,7 +53,7 @@ export class StreamableHttp implements Connection {
       await Promise.race([call.ended, reading]);
       this.#linger(stop, reading);
     } else {
-      const text = await readBody(response);
+      const text = await readAnswer(response);
       if (text.trim()) this.#receive(messagesIn(text), call);
       if (call.isOpen) throw new CursorIdError("failed", "the server's reply held no answer");
     }
@@ -59,12 +63,15 @@ export class StreamableHttp implements Connection {
   async listen(): Promise<void> {
     const { signal } = this.#closing;
     const stream = new EventStream();
-    for (let hasOpened = false; !signal.aborted && !this.isLost; await stream.pause()) {
+    let failure: unknown;
+    for (let hasOpened = false; !signal.aborted && !this.isLost; await stream.pause(failure)) {
+      failure = undefined;
       try {
         const response = await this.#open(stream, signal);
         hasOpened = true;
         await stream.read(response, (event) => this.#receive(messagesOfEvent(event)));
       } catch (error) {
+        failure = error;
         this.#remote.report?.(`the server's own stream: ${reasonOf(error)}`);
         if ((error as CursorIdError).code === "credential_refused" && !hasOpened) return;
         // Taking the stream up from the same place would bring the same trouble.
@@ -81,7 +88,7 @@ export class StreamableHttp implements Connection {
   async close(): Promise<void> {
     this.#closing.abort();
     if (this.isLost || !this.#session["mcp-session-id"]) return;
-    discard(await this.#remote.request({ method: "DELETE", headers: this.#session }));
+    discardBody(await this.#remote.request({ method: "DELETE", headers: this.#session }));
   }
 
   /** Reads a call's stream. If that breaks, the rest is asked for; the call is not sent again. */
@@ -90,21 +97,23 @@ export class StreamableHttp implements Connection {
     const isResumable = ownVersion(call.request) === undefined;
     let response: Response | undefined = first;
     for (let failures = 0;; response = undefined) {
+      let failure: unknown;
       try {
         response ??= await this.#open(stream, signal);
         failures = 0;
         await stream.read(response, (event) => {
           this.#receive(messagesOfEvent(event), call);
           // A stream that was taken up again stays open after the answer.
-          if (!call.isOpen && response !== first) call.hangUp!();
+          if (!call.isOpen && response !== first) call.hangUp?.();
         });
       } catch (error) {
         if (error instanceof Refusal && !error.retry) throw brokenOff();
         if (!(error as CursorIdError).retry || ++failures > MAX_RESUME_FAILURES) throw error;
+        failure = error;
       }
       if (!call.isOpen) return;
       if (!stream.lastId || !isResumable) throw brokenOff();
-      await stream.pause();
+      await stream.pause(failure);
       if (!call.isOpen) return;
     }
   }
@@ -112,7 +121,7 @@ export class StreamableHttp implements Connection {
   async #open({ lastId }: EventStream, signal: AbortSignal): Promise<Response> {
     const headers = lastId ? { ...this.#session, "last-event-id": lastId } : this.#session;
     const response = await this.#remote.request({ method: "GET", headers, signal });
-    if (response.ok && isEventStream(response)) return response;
+    if (isEventStream(response)) return response;
     throw await refusalOf(this.#remote.url, response);
   }
 
@@ -126,22 +135,22 @@ export class StreamableHttp implements Connection {
     }
   }
 
-  async #refusal(response: Response): Promise<Refusal> {
-    const refusal = await refusalOf(this.#remote.url, response);
-    if (!this.#isSessionGone(refusal) || this.isLost) return refusal;
+  async #checkSession(refusal: Refusal): Promise<void> {
+    if (!this.#isSessionGone(refusal) || this.isLost) return;
     // Only a bare 404 is certain. Other words may be those of a tool that has already run.
     const isCertain = refusal.status === 404 && !refusal.rpcError;
     if (isCertain || await this.#refusesPing()) this.isLost = true;
-    return refusal;
   }
 
   async #refusesPing(): Promise<boolean> {
     const body = ownRequest({ method: "ping" }).text;
-    const response = await this.#remote
-      .request({ method: "POST", headers: this.#session, body });
-    if (!response.ok) return (await refusalOf(this.#remote.url, response)).isAboutSession;
-    discard(response);
-    return false;
+    try {
+      discardBody(await this.#remote.request({ method: "POST", headers: this.#session, body }));
+      return false;
+    } catch (error) {
+      if (error instanceof Refusal) return error.isAboutSession;
+      throw error;
+    }
   }
 
   #isSessionGone(refusal: Refusal): boolean {
@@ -156,8 +165,8 @@ export class StreamableHttp implements Connection {
     const forget = () => this.#lingering.delete(stop);
     reading.then(forget, forget);
     if (this.#lingering.add(stop).size <= MAX_LINGERING_STREAMS) return;
-    const [oldest] = this.#lingering;
-    this.#lingering.delete(oldest!);
-    oldest!.abort();
+    const [oldest = stop] = this.#lingering;
+    this.#lingering.delete(oldest);
+    oldest.abort();
   }
 }

@@ -1,5 +1,6 @@
 import { CursorIdError, usageError } from "../../system/errors.ts";
 import { jsonIn } from "../../system/json.ts";
+import { statedError } from "../../system/oauth_error.ts";
 import type { Discovery } from "./discovery.ts";
 import { askProvider, type ProviderAccess } from "./provider.ts";
 import type { OAuthClient } from "./store.ts";
@@ -43,7 +44,7 @@ export async function registerClient(
   const reply = jsonIn(text);
   const { client_id: id, client_secret: secret, token_endpoint_auth_method: given } = reply;
   if (status >= 300 || typeof id !== "string" || !id) {
-    const reason = String(reply.error_description ?? reply.error ?? `HTTP ${status}`).slice(0, 200);
+    const reason = statedError(reply).reason ?? `HTTP ${status}`;
     throw new CursorIdError("forbidden", `${url.host} would not register cursor-id: ${reason}`, {
       hint: `${FIXED_CLIENT_HINT}; if it admits only Cursor, use cursor-id bridge link`,
     });

@@ -1,7 +1,7 @@
 import type { AuthorizationServer } from "oauth4webapi";
 import { attempt, CursorIdError } from "../../system/errors.ts";
-import { createFetch, unreachable } from "../../system/http_client.ts";
-import { unusableReply } from "../../system/https.ts";
+import { httpRequest } from "../../system/http_client.ts";
+import { unusableReply } from "../../system/http_request.ts";
 import { jsonIn, type JsonObject } from "../../system/json.ts";
 import { retry } from "../../system/retry.ts";
 import { shownUrl } from "../../system/url.ts";
@@ -9,7 +9,7 @@ import { type Challenge, parseChallenge, scopesIn } from "../challenge.ts";
 import { askProvider, type ProviderAccess, providerUrl } from "./provider.ts";
 
 const MAX_REDIRECTS = 3;
-const PROBE = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" });
+const PROBE = { jsonrpc: "2.0", id: 1, method: "tools/list" };
 
 export interface Discovery {
   provider: AuthorizationServer & { authorization_endpoint: string; token_endpoint: string };
@@ -69,31 +69,24 @@ async function probe(
   server: URL,
   { headers, deadline, certificates }: ProviderAccess & { headers: Record<string, string> },
 ): Promise<Challenge | undefined> {
-  const fetch = createFetch({ certificates });
-  const accept = "application/json, text/event-stream";
-  try {
-    for (const body of [PROBE, undefined]) {
-      const response = await fetch(server, {
-        method: body ? "POST" : "GET",
-        headers: { ...headers, accept, "content-type": "application/json" },
-        signal: AbortSignal.timeout(Math.ceil(deadline.remainingMs)),
-        body,
+  for (const json of [PROBE, undefined]) {
+    const reply = await httpRequest(server, {
+      json,
+      headers: { ...headers, accept: "application/json, text/event-stream" },
+      limitMs: deadline.remainingMs,
+      certificates,
+      skipsBody: true,
+    });
+    const { status } = reply;
+    if (status === 401) return parseChallenge(reply.headers.get("www-authenticate"));
+    const location = status >= 300 && status < 400 && reply.headers.get("location");
+    if (location) {
+      const destination = attempt(() => shownUrl(new URL(location, server)));
+      throw new CursorIdError("failed", `${shownUrl(server)} redirects`, {
+        hint: `a credential is never redirected, so use ${destination ?? "the final address"}`,
       });
-      await response.body?.cancel();
-      const { status } = response;
-      if (status === 401) return parseChallenge(response.headers.get("www-authenticate"));
-      const location = status >= 300 && status < 400 && response.headers.get("location");
-      if (location) {
-        throw new CursorIdError("failed", `${shownUrl(server)} redirects`, {
-          hint: `a credential is never redirected, so use ${shownUrl(new URL(location, server))}`,
-        });
-      }
-      if (status !== 404 && status !== 405) break;
     }
-  } catch (error) {
-    throw error instanceof CursorIdError ? error : unreachable(server, error);
-  } finally {
-    fetch.close();
+    if (status !== 404 && status !== 405) break;
   }
 }
 

@@ -1,14 +1,15 @@
 import * as oauth from "oauth4webapi";
+import { readCertificates } from "../../system/certificates.ts";
 import { type Deadline, TIMED_OUT, within } from "../../system/deadline.ts";
 import { formatDuration, SECOND } from "../../system/duration.ts";
 import { CursorIdError, reasonOf } from "../../system/errors.ts";
-import { readCertificates } from "../../system/https.ts";
+import { describeError, statedError } from "../../system/oauth_error.ts";
 import { shownUrl } from "../../system/url.ts";
 import { scopesIn } from "../challenge.ts";
 import { type Callback, listenForReply } from "./callback.ts";
 import { authMethodFor, registerClient } from "./client.ts";
 import { discover, type Discovery } from "./discovery.ts";
-import { clientOf, readTokens, requestOptions } from "./provider.ts";
+import { requestTokens } from "./provider.ts";
 import type { OAuthClient, SignIn, SignInFile } from "./store.ts";
 
 /** Cursor's own, which a client that was set up for Cursor already allows. */
@@ -68,18 +69,16 @@ export async function login(file: SignInFile, options: LoginOptions): Promise<Si
       if (value) address.searchParams.set(name, value);
     }
     options.present(address, callback);
-    const reply = await awaitApproval(callback, { ...options, provider, client, state });
-
-    const obtainedAt = Date.now();
-    const response = await oauth.authorizationCodeGrantRequest(
-      provider,
-      ...clientOf(client),
-      reply,
-      redirectUri,
-      verifier,
-      { ...requestOptions(file.url, access()), additionalParameters: { resource } },
-    );
-    const granted = await readTokens(response, { provider, obtainedAt });
+    const code = await awaitCode(callback, { ...options, provider, client, state });
+    const granted = await requestTokens({ url: file.url.href, provider, client, resource }, {
+      ...access(),
+      fields: {
+        grant_type: "authorization_code",
+        code,
+        redirect_uri: redirectUri,
+        code_verifier: verifier,
+      },
+    });
     const { issuer, token_endpoint, revocation_endpoint } = provider;
     const signIn: SignIn = {
       url: file.url.href,
@@ -131,7 +130,7 @@ function fixedClient(
   };
 }
 
-async function awaitApproval(
+async function awaitCode(
   callback: Callback,
   { provider, client, state, waitMs }: {
     provider: Discovery["provider"];
@@ -139,7 +138,7 @@ async function awaitApproval(
     state: string;
     waitMs: number;
   },
-): Promise<URLSearchParams> {
+): Promise<string> {
   const reply = await within(waitMs, callback.reply);
   if (reply === TIMED_OUT) {
     throw new CursorIdError("busy", `nobody signed in within ${formatDuration(waitMs)}`, {
@@ -149,13 +148,14 @@ async function awaitApproval(
   const { host } = new URL(provider.authorization_endpoint);
   try {
     const checked = oauth.validateAuthResponse(provider, { client_id: client.id }, reply, state);
-    if (!checked.get("code")) throw new Error("it has no code");
-    return checked;
+    const code = checked.get("code");
+    if (!code) throw new Error("it has no code");
+    return code;
   } catch (error) {
     if (!(error instanceof oauth.AuthorizationResponseError)) {
       throw new CursorIdError("failed", `the reply from ${host} is unusable: ${reasonOf(error)}`);
     }
-    const reason = [error.error, error.error_description].filter(Boolean).join(": ").slice(0, 300);
+    const reason = describeError(statedError(Object.fromEntries(reply)));
     throw new CursorIdError("forbidden", `${host} refused the sign-in: ${reason}`);
   }
 }

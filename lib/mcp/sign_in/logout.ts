@@ -1,8 +1,7 @@
-import * as oauth from "oauth4webapi";
+import { readCertificates } from "../../system/certificates.ts";
 import type { Deadline } from "../../system/deadline.ts";
 import { CursorIdError } from "../../system/errors.ts";
-import { readCertificates } from "../../system/https.ts";
-import { clientOf, requestOptions } from "./provider.ts";
+import { askProvider, clientRequest, providerUrl } from "./provider.ts";
 import type { SignIn, SignInFile } from "./store.ts";
 
 export interface Logout {
@@ -32,15 +31,16 @@ export async function logout(file: SignInFile, deadline: Deadline): Promise<Logo
 async function revoke(signIn: SignIn, deadline: Deadline): Promise<void> {
   const { url, provider, client, caFile, tokens } = signIn;
   const certificates = caFile && readCertificates(caFile);
-  const { host } = new URL(provider.revocation_endpoint!);
-  deadline.report(`revoking the sign-in at ${host}`);
-  const kinds = Object.entries({ refresh_token: tokens!.refresh, access_token: tokens!.access });
-  for (const [index, [kind, token]] of kinds.filter(([, token]) => token).entries()) {
-    const { ok, status } = await oauth.revocationRequest(provider, ...clientOf(client), token!, {
-      ...requestOptions(new URL(url), { certificates, deadline }),
-      additionalParameters: { token_type_hint: kind },
-    });
+  const endpoint = providerUrl(new URL(url), provider.revocation_endpoint);
+  deadline.report(`revoking the sign-in at ${endpoint.host}`);
+  const forms = Object.entries({ refresh_token: tokens?.refresh, access_token: tokens?.access })
+    .flatMap(([token_type_hint, token]) => token ? { token, token_type_hint } : []);
+  for (const [index, form] of forms.entries()) {
+    const request = { ...clientRequest(client, form), certificates, deadline };
+    const { status } = await askProvider(endpoint, request);
     // A provider need not be able to revoke an access token as well.
-    if (!ok && index === 0) throw new CursorIdError("failed", `${host} answered HTTP ${status}`);
+    if (status >= 300 && index === 0) {
+      throw new CursorIdError("failed", `${endpoint.host} answered HTTP ${status}`);
+    }
   }
 }

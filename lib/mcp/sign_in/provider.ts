@@ -1,11 +1,13 @@
-// How oauth4webapi reaches a provider, and how the provider's replies are read.
-import * as oauth from "oauth4webapi";
+// Requests to the provider, which is the OAuth server that an MCP server names.
 import type { Deadline } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import { CursorIdError, usageError } from "../../system/errors.ts";
-import { type HttpsReply, type HttpsRequest, httpsRequest } from "../../system/https.ts";
-import { jsonIn } from "../../system/json.ts";
+import { httpRequest } from "../../system/http_client.ts";
+import type { HttpReply, HttpRequest } from "../../system/http_request.ts";
+import { jsonIn, type JsonObject } from "../../system/json.ts";
+import { describeError, statedError } from "../../system/oauth_error.ts";
 import { isLoopback, secureUrl } from "../../system/url.ts";
+import { VERSION } from "../../system/version.ts";
 import { scopesIn } from "../challenge.ts";
 import type { OAuthClient, SignIn, Tokens } from "./store.ts";
 
@@ -24,9 +26,9 @@ export function providerUrl(server: URL, address: unknown): URL {
 /** Makes one request, and throws if the provider is busy or failing. */
 export async function askProvider(
   url: URL,
-  { deadline, ...request }: ProviderAccess & Omit<HttpsRequest, "limitMs">,
-): Promise<HttpsReply> {
-  const reply = await httpsRequest(url, { ...request, limitMs: deadline.remainingMs });
+  { deadline, ...request }: ProviderAccess & Omit<HttpRequest, "limitMs">,
+): Promise<HttpReply> {
+  const reply = await httpRequest(url, { ...request, limitMs: deadline.remainingMs });
   const { status, retry } = reply;
   if (!retry) return reply;
   throw new CursorIdError("busy", `${url.host} answered HTTP ${status}`, {
@@ -35,57 +37,57 @@ export async function askProvider(
   });
 }
 
-/** Sends the library's requests through our own client, which has the proxies, CAs and limits. */
-export function requestOptions(
-  server: URL,
-  access: ProviderAccess,
-): oauth.HttpRequestOptions<"POST", URLSearchParams> {
-  return {
-    // `providerUrl` has the stricter rule.
-    [oauth.allowInsecureRequests]: true,
-    async [oauth.customFetch](address, { headers, body }) {
-      const request = { ...access, headers, form: Object.fromEntries(body) };
-      const { status, text } = await askProvider(providerUrl(server, address), request);
-      return new Response(text || null, { status });
-    },
-  };
+/** A form for one of the provider's endpoints, with the proof of who the client is. */
+export function clientRequest(
+  { id, secret, authMethod }: OAuthClient,
+  fields: Record<string, string>,
+): Required<Pick<HttpRequest, "form" | "headers">> {
+  const headers = { accept: "application/json", "user-agent": `cursor-id/${VERSION}` };
+  const form = { ...fields, client_id: id };
+  if (!secret || authMethod === "none") return { headers, form };
+  if (authMethod === "client_secret_post") {
+    return { headers, form: { ...form, client_secret: secret } };
+  }
+  // RFC 6749 also has "-", "_" and "." escaped, which the many providers that do not decode refuse.
+  const basic = btoa(`${encodeURIComponent(id)}:${encodeURIComponent(secret)}`);
+  return { headers: { ...headers, authorization: `Basic ${basic}` }, form: fields };
 }
 
-export function clientOf(
-  { id, secret, authMethod }: OAuthClient,
-): [oauth.Client, oauth.ClientAuth] {
-  const client = { client_id: id };
-  if (!secret || authMethod === "none") return [client, oauth.None()];
-  if (authMethod === "client_secret_post") return [client, oauth.ClientSecretPost(secret)];
-  // The library also escapes "-", "_" and ".", which the many providers that do not decode refuse.
-  const basic = btoa(`${encodeURIComponent(id)}:${encodeURIComponent(secret)}`);
-  return [client, (_as, _client, _body, headers) => headers.set("authorization", `Basic ${basic}`)];
+export interface Grant {
+  tokens: Tokens;
+  scopes?: string[];
 }
 
 /**
- * Reads a token endpoint's reply. The library would throw new tokens away over an ID token that we
- * do not use, a null, or a type such as Slack's "user", and by then the old ones are spent.
+ * Trades a code or a refresh token for tokens. oauth4webapi would throw new tokens away over an ID
+ * token that we do not use, a null, or a type such as Slack's "user", when the old ones are spent.
  */
-export async function readTokens(
-  response: Response,
-  { provider, obtainedAt }: { provider: SignIn["provider"]; obtainedAt: number },
-): Promise<{ tokens: Tokens; scopes?: string[] }> {
-  const { access_token: access, refresh_token: refresh, expires_in, scope, error } = jsonIn(
-    await response.text(),
-  );
-  if (!response.ok || typeof access !== "string" || !/^[ -~]+$/.test(access)) {
-    // The description is left out, because some providers quote the token in it.
-    const isCode = typeof error === "string" && /^[a-z_]{1,40}$/.test(error);
-    const reason = isCode ? error : `HTTP ${response.status}`;
-    const { host } = new URL(provider.token_endpoint);
-    throw new CursorIdError("forbidden", `${host} gave no token (${reason})`, {
-      code: error === "invalid_grant" ? error : "provider_refused",
-    });
-  }
+export async function requestTokens(
+  { url, provider, client, resource }: Pick<SignIn, "url" | "provider" | "client" | "resource">,
+  { fields, ...access }: ProviderAccess & { fields: Record<string, string> },
+): Promise<Grant> {
+  const endpoint = providerUrl(new URL(url), provider.token_endpoint);
+  const request = clientRequest(client, { ...fields, resource });
+  const obtainedAt = Date.now();
+  const { status, text } = await askProvider(endpoint, { ...access, ...request });
+  const body = jsonIn(text);
+  const grant = status < 300 && grantIn(body, obtainedAt);
+  if (grant) return grant;
+  const stated = statedError(body, request);
+  const reason = describeError(stated) ?? `HTTP ${status}`;
+  throw new CursorIdError("forbidden", `${endpoint.host} gave no token (${reason})`, {
+    code: stated.code === "invalid_grant" ? stated.code : "provider_refused",
+  });
+}
+
+/** Undefined unless the reply has an access token that is safe in a header. */
+export function grantIn(reply: JsonObject, obtainedAt: number): Grant | undefined {
+  const { access_token: token, refresh_token: refresh, expires_in, scope } = reply;
+  if (typeof token !== "string" || !/^[ -~]+$/.test(token)) return undefined;
   const lifetimeMs = Number(expires_in) * SECOND;
   return {
     tokens: {
-      access,
+      access: token,
       refresh: (typeof refresh === "string" && refresh) || undefined,
       obtainedAt,
       // A date cannot hold much more.

@@ -3,7 +3,8 @@ import type { Expiring } from "../../system/cache.ts";
 import { formatTime, now } from "../../system/clock.ts";
 import { SECOND } from "../../system/duration.ts";
 import { attempt, CursorIdError } from "../../system/errors.ts";
-import { type HttpsReply, httpsRequest, unusableReply } from "../../system/https.ts";
+import { httpRequest } from "../../system/http_client.ts";
+import { type HttpReply, unusableReply } from "../../system/http_request.ts";
 import { MAX_NESTING } from "../../system/json.ts";
 import { decodeJwt } from "../../system/jwt.ts";
 import { shellCommand } from "../../system/text.ts";
@@ -75,7 +76,7 @@ async function assumeRole(
     WebIdentityToken: token,
     DurationSeconds: String(target.durationSeconds),
   };
-  const reply = await httpsRequest(endpoint, { ...connection, form });
+  const reply = await httpRequest(endpoint, { ...connection, form });
   const parser = new XMLParser({ parseTagValue: false, maxNestedTags: MAX_NESTING });
   // STS sends no DTD, and one could only be there to blow up in memory.
   const document = reply.text.includes("<!DOCTYPE")
@@ -94,7 +95,7 @@ async function assumeRole(
 }
 
 function stsRefusal(
-  { status, retry }: HttpsReply,
+  { status, retry }: HttpReply,
   stated: { Code?: unknown; Message?: unknown },
   hintIfDenied: string,
 ): CursorIdError {

@@ -1,5 +1,5 @@
+import { readCertificates } from "../../system/certificates.ts";
 import { usageError } from "../../system/errors.ts";
-import { readCertificates } from "../../system/https.ts";
 import { shellCommand } from "../../system/text.ts";
 import { celConditions } from "../trust/cel.ts";
 import { caFileOption, checkLengths, DEFAULT_NAME, nameOption, trustKind } from "../trust/kind.ts";

@@ -1,8 +1,8 @@
 // Works out what `setup` would change, and changes nothing. `--dry-run` and `doctor` stop here.
 import { readByteText, toByteText } from "../../system/byte_text.ts";
+import { readCertificates } from "../../system/certificates.ts";
 import { type Env, userHome } from "../../system/env.ts";
 import { CursorIdError, usageError } from "../../system/errors.ts";
-import { readCertificates } from "../../system/https.ts";
 import { lstatIfExists, reading } from "../../system/read.ts";
 import { asideOf, isDiverted } from "../aws/cli_cache.ts";
 import { isInSessionFolder } from "../exec/folder.ts";

@@ -1,5 +1,5 @@
+import { readCertificates } from "../../system/certificates.ts";
 import { SECOND } from "../../system/duration.ts";
-import { readCertificates } from "../../system/https.ts";
 import { shellCommand } from "../../system/text.ts";
 import { flatRules } from "../trust/flat_rules.ts";
 import { caFileOption, DEFAULT_NAME, nameOption, trustKind } from "../trust/kind.ts";

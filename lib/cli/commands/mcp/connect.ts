@@ -1,16 +1,16 @@
-import { type Credential, renewingCredential } from "../../../mcp/credential.ts";
+import { mintedTokens, type TokenSource } from "../../../mcp/credential.ts";
 import { checkedHeaders } from "../../../mcp/headers.ts";
 import { Relay } from "../../../mcp/relay/relay.ts";
 import { Remote } from "../../../mcp/relay/remote.ts";
 import { serverUrl } from "../../../mcp/server_url.ts";
 import { SignInFile } from "../../../mcp/sign_in/store.ts";
-import { storedCredential } from "../../../mcp/sign_in/stored_credential.ts";
+import { storedTokens } from "../../../mcp/sign_in/stored_tokens.ts";
 import { standardInput } from "../../../system/blocking.ts";
+import { readCertificates } from "../../../system/certificates.ts";
 import { Deadline, type Progress, within } from "../../../system/deadline.ts";
 import { MINUTE, SECOND } from "../../../system/duration.ts";
 import type { Env } from "../../../system/env.ts";
 import { attempt, reasonOf, usageError } from "../../../system/errors.ts";
-import { readCertificates } from "../../../system/https.ts";
 import { stopRequested } from "../../../system/signals.ts";
 import { KIB } from "../../../system/text.ts";
 import { agentOf, mintFlags } from "../../args/agent_flags.ts";
@@ -29,7 +29,7 @@ const flags = {
   "url-env": text("VARIABLE", "Take the URL from a variable"),
   "ca-file": caFileFlag,
   ...mintFlags,
-  timeout: timeoutFlag("60s, for getting a token"),
+  timeout: timeoutFlag("60s, for anything but a call's answer"),
   verbose: toggle("Log each request to standard error"),
 };
 type Flags = FlagValues<typeof flags>;
@@ -50,15 +50,16 @@ export default command({
     checkOneCredential(flags, headers);
     const log = terminal.backgroundLog();
     const report: Progress | undefined = flags.verbose ? (line) => log.add(line) : undefined;
-    const deadline = () => new Deadline(flags.timeout ?? MINUTE, report);
+    const limitMs = flags.timeout ?? MINUTE;
+    const deadline = () => new Deadline(limitMs, report);
 
     const signIn = flags.aud || flags.target || headers.authorization
       ? undefined
       : new SignInFile(env, { url, account: flags.account });
     const caFile = flags["ca-file"] ?? attempt(() => signIn?.read()?.caFile);
     const certificates = caFile && readCertificates(caFile);
-    const credential = signIn
-      ? storedCredential(signIn, {
+    const tokens = signIn
+      ? storedTokens(signIn, {
         deadline,
         certificates,
         async loginCommand(scopes) {
@@ -66,11 +67,11 @@ export default command({
           return loginCommandFor(url, { env, scopes, account: signIn.account });
         },
       })
-      : await credentialFromFlags(env, { flags, deadline });
+      : await tokensFromFlags(env, { flags, deadline });
 
     let onWriteFailure: (error: unknown) => void;
     const writeFailed = new Promise<never>((_, reject) => onWriteFailure = reject);
-    const relay = new Relay(new Remote(url, { credential, headers, certificates, report }), {
+    const relay = new Relay(new Remote(url, { tokens, headers, limitMs, certificates, report }), {
       write(message) {
         try {
           // Joining would copy a long message once more.
@@ -86,7 +87,7 @@ export default command({
       return await Promise.race([stopRequested(), relay.run(standardInput), writeFailed]);
     } finally {
       // The credential first, so that saying goodbye begins no refresh that a kill could cut off.
-      await Promise.all([credential.close?.(), relay.close()]);
+      await Promise.all([tokens.close?.(), relay.close()]);
       await within(SECOND, log.flushed());
     }
   },
@@ -124,10 +125,10 @@ function checkOneCredential(flags: Flags, headers: Record<string, string>): void
   if (flags.file && !flags.target) throw usageError("--file goes with --target");
 }
 
-async function credentialFromFlags(
+async function tokensFromFlags(
   env: Env,
   { flags, deadline }: { flags: Flags; deadline(): Deadline },
-): Promise<Credential> {
+): Promise<TokenSource> {
   const { aud, target: name, "sub-claim": subClaim } = flags;
   if (aud) {
     const [{ getToken }, { checkTokenRequest }] = await Promise.all([
@@ -136,7 +137,7 @@ async function credentialFromFlags(
     ]);
     checkTokenRequest({ aud, subClaim });
     const agent = agentOf(env, flags);
-    return renewingCredential(
+    return mintedTokens(
       (fresh) => getToken(agent, { aud, subClaim, fresh, deadline: deadline() }),
       `check that it accepts this agent's tokens for the audience ${aud}`,
     );
@@ -147,13 +148,13 @@ async function credentialFromFlags(
       import("../../../targets/token.ts"),
     ]);
     const [agent, target] = [agentOf(env, flags), await findTarget(env, name, flags.file)];
-    return renewingCredential(
+    return mintedTokens(
       (fresh) => targetToken(target, { agent, env, fresh, deadline: deadline() }),
       `check that it accepts the tokens of the target ${name}`,
     );
   }
   return {
-    token: () => Promise.resolve(undefined),
+    held: () => ({}),
     advice: () => "check the Authorization header",
   };
 }

@@ -1,0 +1,55 @@
+// Why a server that hands out tokens refused. Some quote what they were sent, so that is hidden.
+import type { HttpRequest } from "./http_request.ts";
+import { isObject, type JsonObject } from "./json.ts";
+import { redactTokens } from "./text.ts";
+
+const MAX_REASON_LENGTH = 500;
+/** A word that shares this many characters in a row with a secret may be a cut or encoded copy. */
+const SHARED_LENGTH = 8;
+const SECRET_FIELD = /(token|secret|assertion|jwt|verifier|^code|^authorization)$/i;
+
+export interface StatedError {
+  /** OAuth's `error`, if it has the form of a code such as `invalid_grant`. */
+  code?: string;
+  /** The server's own words, on one line and without any secret of the request. */
+  reason?: string;
+}
+
+/** Reads an error as OAuth, Google's APIs, Vault and Kubernetes write it. */
+export function statedError(
+  { error, error_description, errors, message }: JsonObject,
+  { form, json, headers }: Omit<HttpRequest, "limitMs"> = {},
+): StatedError {
+  const code = typeof error === "string" && /^[a-z_]{1,40}$/.test(error) ? error : undefined;
+  const text = [error_description, isObject(error) ? error.message : error, errors, message].flat()
+    .find((text): text is string => typeof text === "string" && text !== "");
+  const secrets = [form, json, headers].filter(isObject).flatMap(Object.entries)
+    .filter(([name, value]) => SECRET_FIELD.test(name) && typeof value === "string" && value)
+    .flatMap(([, value]) => secretsIn(value));
+  return { code, reason: text && withoutSecrets(text, secrets) };
+}
+
+/** The code and the reason together, for a server whose codes mean something to its users. */
+export function describeError({ code, reason }: StatedError): string | undefined {
+  return code && reason !== code ? `${code}: ${reason}` : reason;
+}
+
+function secretsIn(value: string): string[] {
+  const [, scheme, credential = value] = /^(Basic|Bearer) (.+)/.exec(value) ?? [];
+  if (scheme !== "Basic") return [credential];
+  return [credential, decodeURIComponent(atob(credential).replace(/^[^:]*:/, ""))];
+}
+
+function withoutSecrets(text: string, secrets: string[]): string {
+  const hidden = secrets.reduce((rest, secret) => rest.replaceAll(secret, "[token]"), text);
+  return redactTokens(hidden).replace(/\r?\n.*/s, "").slice(0, MAX_REASON_LENGTH)
+    .replace(/[\w.~+/=%-]+/g, (word) => sharesPart(word, secrets) ? "[token]" : word);
+}
+
+function sharesPart(word: string, secrets: string[]): boolean {
+  for (let start = 0; start + SHARED_LENGTH <= word.length; start++) {
+    const part = word.slice(start, start + SHARED_LENGTH);
+    if (secrets.some((secret) => secret.includes(part))) return true;
+  }
+  return false;
+}
