@@ -1,14 +1,17 @@
-// Fails if an import points up the list of layers, across one or in a circle, or if anything
-// outside the command line prints or exits.
+// Fails if an import points up the list of layers, across one or in a circle; if anything outside
+// the command line prints or exits; or if two files export a type of the same name.
+import { pathToFileURL } from "node:url";
 
 /** Each layer may import only those below it. Folders in one layer do not import each other. */
-const LAYERS = [["cli", "mod.ts"], ["doctor", "library"], ["mcp", "targets", "service"], [
-  "emulator",
-], [
-  "identity",
-  "verify",
-  "bridge",
-], ["system"]];
+const LAYERS = [
+  ["cli", "mod.ts"],
+  ["doctor", "library"],
+  ["wiring"],
+  ["targets", "mcp", "bridge", "service"],
+  ["emulator"],
+  ["identity", "verify", "cursor"],
+  ["system"],
+];
 
 interface Graph {
   modules: { specifier: string; dependencies?: { code?: Target; type?: Target }[] }[];
@@ -18,7 +21,7 @@ interface Target {
   specifier: string;
 }
 
-const lib = new URL("../lib/", import.meta.url).href;
+const lib = new URL("lib/", pathToFileURL(`${Deno.cwd()}/`)).href;
 
 function folderOf(specifier: string): string | undefined {
   return specifier.startsWith(lib) ? specifier.slice(lib.length).split("/")[0] : undefined;
@@ -31,6 +34,7 @@ function depthOf(folder: string): number {
 }
 
 const importsOf = new Map<string, string[]>();
+const fileOfType = new Map<string, string>();
 const faults = new Set<string>();
 for (const entry of ["main.ts", "lib/mod.ts", "lib/library/node.ts"]) {
   const args = ["info", "--json", entry];
@@ -46,8 +50,16 @@ for (const entry of ["main.ts", "lib/mod.ts", "lib/library/node.ts"]) {
         faults.add(`${name} imports lib/${to}`);
       }
     }
-    importsOf.set(specifier, dependencies.flatMap(({ code }) => code?.specifier ?? []));
+    importsOf.set(
+      specifier,
+      dependencies.flatMap(({ code, type }) => (code ?? type)?.specifier ?? []),
+    );
     const source = Deno.readTextFileSync(new URL(specifier));
+    for (const [, type = ""] of source.matchAll(/^export (?:interface|type|class) (\w+)/gm)) {
+      const other = fileOfType.get(type) ?? name;
+      if (other !== name) faults.add(`${name} and ${other} both export a type named ${type}`);
+      fileOfType.set(type, name);
+    }
     if (
       name !== "lib/cli/process.ts" &&
       /console\.|Deno\.(stdout|stderr|exit)\b(?!\.isTerminal)/.test(source)
@@ -57,7 +69,7 @@ for (const entry of ["main.ts", "lib/mod.ts", "lib/library/node.ts"]) {
   }
 }
 
-/** Imports of types alone are gone at run time, so only the others can make a circle. */
+/** Type imports and lazy ones count too: a reader has to follow them like any other. */
 function findCircles(specifier: string, trail: string[]): void {
   if (trail.includes(specifier)) {
     const circle = [...trail.slice(trail.indexOf(specifier)), specifier];

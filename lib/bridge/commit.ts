@@ -1,13 +1,11 @@
 // Step three of a sync: writing the files, in an order that a kill at any point cannot hurt.
-import {
-  type AuthFile,
-  isStill,
-  MAX_MASTER_BYTES,
-  unlessSavedMeanwhile,
-} from "../cursor/auth_file.ts";
+import { type AuthFile, MAX_MASTER_BYTES } from "../cursor/auth_file.ts";
 import { formatJson } from "../cursor/exact_json.ts";
 import { authFilePath } from "../cursor/home.ts";
 import { CursorIdError, reasonOf } from "../system/errors.ts";
+import { isStill, unlessSavedMeanwhile } from "../system/file_version.ts";
+import { removeLeftovers } from "../system/leftovers.ts";
+import { makeFolder } from "../system/owner.ts";
 import { dirname } from "../system/paths.ts";
 import { lstatIfExists, tooLarge } from "../system/read.ts";
 import { cannotWrite, publish, writeAtomic } from "../system/write.ts";
@@ -20,7 +18,6 @@ import type { Plan } from "./plan.ts";
 import { backUp, moveAside } from "./store/backups.ts";
 import type { Ledger } from "./store/ledger.ts";
 import { writeLedger } from "./store/ledger_file.ts";
-import { removeLeftovers } from "./store/leftovers.ts";
 import type { SyncProgress } from "./store/remember.ts";
 import { writeBack } from "./write_back.ts";
 
@@ -148,7 +145,7 @@ function rewrite(
     return true;
   }
   try {
-    if (!info) Deno.mkdirSync(dirname(path), { recursive: true, mode: 0o755 });
+    if (!info) makeFolder(dirname(path), 0o755);
     // Unlike a rename, this fails if anything has appeared there meanwhile.
     if (!info && to === "link") return Deno.symlinkSync(home.master, path), true;
   } catch (error) {

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import { type Env, userHome } from "../system/env.ts";
 import { attempt, usageError } from "../system/errors.ts";
-import { objectOf, parseSettings, settingsObject, withValue } from "../system/jsonc.ts";
-import { canonicalPath, dirname } from "../system/paths.ts";
+import { withValue } from "../system/json_edits.ts";
+import { objectOf, parseSettings, settingsObject } from "../system/jsonc.ts";
 import { lstatIfExists, readFoundFile, reading } from "../system/read.ts";
 import { MIB } from "../system/text.ts";
-import { cannotWrite, writeAtomic } from "../system/write.ts";
+import { asText, changeFile } from "../system/user_file.ts";
 
 const MAX_CONFIG_BYTES = MIB;
 export const DEFAULT_PROFILE = "default";
@@ -32,7 +32,6 @@ const configSchema = settingsObject({
 export type Profile = v.InferOutput<typeof profileSchema>;
 export type Config = v.InferOutput<typeof configSchema> & {
   path: string;
-  text: string;
   /** It cannot be read, so what the ledger remembers of it applies. */
   isBroken?: boolean;
 };
@@ -47,14 +46,14 @@ export function readConfig(env: Env): Config {
   const path = configPath(env);
   return reading(`the config ${path}`, () => {
     const text = lstatIfExists(path) ? readFoundFile(path, { maxBytes: MAX_CONFIG_BYTES }) : "";
-    return { ...parseSettings(text, configSchema), path, text };
+    return { ...parseSettings(text, configSchema), path };
   });
 }
 
 /** For the work that protects a sign-in, which a typing error in the config must not stop. */
 export function readConfigIfValid(env: Env): Config {
   return attempt(() => readConfig(env)) ??
-    { ...v.parse(configSchema, {}), path: configPath(env), text: "", isBroken: true };
+    { ...v.parse(configSchema, {}), path: configPath(env), isBroken: true };
 }
 
 /** `never_share` ignores letter case and surrounding spaces, so names are compared in this form. */
@@ -72,16 +71,8 @@ export function findProfile({ profiles, path }: Config, name: string): Profile {
 /** Saves one profile's preference, and leaves the rest of the file as the user wrote it. */
 export function savePreference(
   config: Config,
-  { profile, isEnabled }: { profile: string; isEnabled: boolean },
+  { profile, isEnabled, dryRun }: { profile: string; isEnabled: boolean; dryRun: boolean },
 ): void {
   const edit = { path: ["profiles", profile, "cursor_mcp_auth_enabled"], value: isEnabled };
-  const text = withValue(config.text || "{}\n", edit);
-  // The config may be a link into a dotfiles repository.
-  const path = canonicalPath(config.path);
-  try {
-    Deno.mkdirSync(dirname(path), { recursive: true });
-  } catch (error) {
-    throw cannotWrite(path, error);
-  }
-  writeAtomic(path, text, { mode: lstatIfExists(path)?.mode ?? undefined, durable: true });
+  changeFile(config.path, asText((text) => withValue(text, edit)), { dryRun });
 }

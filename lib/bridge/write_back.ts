@@ -1,17 +1,12 @@
-import {
-  isStill,
-  MAX_SOURCE_BYTES,
-  parseAuthFile,
-  readAuthFile,
-  unlessSavedMeanwhile,
-} from "../cursor/auth_file.ts";
+import { MAX_SOURCE_BYTES, parseAuthFile, readAuthFile } from "../cursor/auth_file.ts";
 import { formatJson } from "../cursor/exact_json.ts";
 import { authFilePath, projectDir } from "../cursor/home.ts";
+import { isStill, unlessSavedMeanwhile } from "../system/file_version.ts";
+import { removeLeftovers } from "../system/leftovers.ts";
 import { reading } from "../system/read.ts";
 import { writeAtomic } from "../system/write.ts";
 import type { BridgeHome } from "./home.ts";
 import type { Merged } from "./merge/merge.ts";
-import { removeLeftovers } from "./store/leftovers.ts";
 
 /** Gives a source the refresh of a spent token. Returns false if the file has moved on. */
 export function writeBack(

@@ -1,6 +1,6 @@
-import { attempt, usageError } from "../system/errors.ts";
+import { usageError } from "../system/errors.ts";
+import type { FileVersion } from "../system/file_version.ts";
 import { isObject, type JsonObject } from "../system/json.ts";
-import { basename, dirname } from "../system/paths.ts";
 import { complaintOf, tooLarge } from "../system/read.ts";
 import { decodeText, MIB } from "../system/text.ts";
 import { type Entries, isOlderForm, toEntry } from "./entry.ts";
@@ -13,9 +13,7 @@ export const MAX_MASTER_BYTES = 16 * MIB;
 const MAX_AUTH_NESTING = 32;
 
 /** An auth file as it was at one moment. */
-export interface AuthFile {
-  info: Deno.FileInfo;
-  bytes?: Uint8Array;
+export interface AuthFile extends FileVersion {
   /** Absent if we cannot use the file. */
   entries?: Entries;
   /** Why we cannot, or else why Cursor could not load it. It continues a sentence. */
@@ -50,43 +48,5 @@ export function readAuthFile(
     return { info, bytes, entries, problem };
   } catch (error) {
     return { info, bytes, problem: complaintOf(error) };
-  }
-}
-
-/** Whether `path` is still that file, or still nothing. Cursor takes no lock before it writes. */
-export function isStill(path: string, file: AuthFile | undefined): boolean {
-  const look = () => attempt(() => Deno.lstatSync(path));
-  if (!file) return !look();
-  const { info, bytes } = file;
-  if (bytes) {
-    const now = look()?.isFile && attempt(() => Deno.readFileSync(path));
-    if (!now || now.length !== bytes.length || now.some((byte, i) => byte !== bytes[i])) {
-      return false;
-    }
-  }
-  // The quickest check comes last, since a save by rename between it and our own would be lost.
-  const last = look();
-  return last?.ino === info.ino && last.size === info.size && +last.mtime! === +info.mtime!;
-}
-
-/**
- * Runs `replace`, which says whether it replaced the file at `path`. A Cursor that saves in place
- * may open that file after the last check, so it is kept under a second name, and put back if it
- * has changed.
- */
-export function unlessSavedMeanwhile(
-  path: string,
-  file: AuthFile | undefined,
-  replace: () => boolean,
-): boolean {
-  const kept = `${dirname(path)}/.${basename(path)}.replaced.cursor-id-tmp`;
-  if (!file || !attempt(() => (Deno.linkSync(path, kept), true))) return replace();
-  try {
-    if (!replace()) return false;
-    if (isStill(kept, file)) return true;
-    Deno.renameSync(kept, path);
-    return false;
-  } finally {
-    attempt(() => Deno.removeSync(kept));
   }
 }

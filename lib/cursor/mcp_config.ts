@@ -17,8 +17,8 @@ export interface McpConfig {
   problem?: string;
 }
 
-/** An `mcp.json` as written; undefined if there is none. Its error continues a sentence. */
-export function readMcpServers(file: string): { text: string; servers: JsonObject } | undefined {
+/** An `mcp.json`'s servers as written; undefined if there is none. Its error continues a sentence. */
+export function readMcpServers(file: string): JsonObject | undefined {
   let text: string;
   try {
     text = readFoundFile(file, { maxBytes: MAX_MCP_CONFIG_BYTES });
@@ -27,10 +27,14 @@ export function readMcpServers(file: string): { text: string; servers: JsonObjec
     if (error instanceof Deno.errors.NotFound || code === "ENOTDIR") return undefined;
     throw error;
   }
+  return parseMcpServers(text);
+}
+
+export function parseMcpServers(text: string): JsonObject {
   const config = parseJsonc(text);
   const servers = isObject(config) ? config.mcpServers ?? {} : undefined;
   if (!isObject(servers)) throw usageError("has no mcpServers object");
-  return { text, servers };
+  return servers;
 }
 
 /** Expands `${env:NAME}`, `${NAME}` and `${NAME:-default}`. An unset one stays as it is. */
@@ -42,13 +46,13 @@ export function expandVariables(text: string, env: Env): string {
 }
 
 export function variablesIn(text: string): string[] {
-  return [...text.matchAll(VARIABLE)].map(([, name]) => name!);
+  return [...text.matchAll(VARIABLE)].map(([, name = ""]) => name);
 }
 
 export function readMcpConfig(file: string): McpConfig {
   const urls: McpConfig["urls"] = new Map();
   try {
-    for (const [name, server] of Object.entries(readMcpServers(file)?.servers ?? {})) {
+    for (const [name, server] of Object.entries(readMcpServers(file) ?? {})) {
       const { url, command } = isObject(server) ? server : {} as JsonObject;
       urls.set(name, typeof url === "string" ? url : command && !url ? undefined : "");
     }

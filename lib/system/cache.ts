@@ -3,10 +3,11 @@ import type { Deadline } from "./deadline.ts";
 import { MINUTE } from "./duration.ts";
 import { attempt } from "./errors.ts";
 import { fingerprint } from "./fingerprint.ts";
+import { isTemporaryName } from "./leftovers.ts";
 import { acquireLock } from "./lock.ts";
 import { readFoundFile } from "./read.ts";
 import { MIB } from "./text.ts";
-import { isTemporaryName, writeAtomic } from "./write.ts";
+import { writeAtomic } from "./write.ts";
 
 /** A value that is good for a known time from a moment on this machine. */
 export interface Expiring<T> {

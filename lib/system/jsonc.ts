@@ -1,9 +1,6 @@
 import {
-  applyEdits,
   findNodeAtLocation,
   getNodeValue,
-  type JSONPath,
-  modify,
   type Node,
   type ParseError,
   parseTree,
@@ -53,12 +50,6 @@ export function settingsObject<E extends v.ObjectEntries>(entries: E) {
   }));
 }
 
-/** `text` with one value set, keeping its comments, layout and line endings. */
-export function withValue(text: string, edit: { path: JSONPath; value: unknown }): string {
-  const formattingOptions = { insertSpaces: true, tabSize: 2 };
-  return applyEdits(text, modify(text, edit.path, edit.value, { formattingOptions }));
-}
-
 /** The tree of a file, with each node's place in the text; undefined if it holds no value. */
 export function parseSyntax(text: string): Node | undefined {
   // The parser recurses, so depth is checked on a pass that can stop early.
@@ -76,17 +67,23 @@ export function parseSyntax(text: string): Node | undefined {
   throw usageError(`line ${lineAt(text, errors[0].offset)}: not valid JSON (${problem})`);
 }
 
-/** Of a repeated key, the last counts. */
-export function property(object: Node, key: string): Node | undefined {
-  return object.children!.findLast((each) => keyOf(each) === key);
+/** An object's members, or a list's items. Anything else has none. */
+export function childrenOf(node?: Node): Node[] {
+  return node?.children ?? [];
+}
+
+/** An object's member. Of a repeated key, the last counts. */
+export function property(object: Node | undefined, key: string): Node | undefined {
+  if (object?.type !== "object") return undefined;
+  return childrenOf(object).findLast((each) => keyOf(each) === key);
 }
 
 export function keyOf(property: Node): string {
-  return property.children![0]!.value;
+  return childrenOf(property)[0]?.value;
 }
 
 export function valueOf(property?: Node): Node | undefined {
-  return property?.children?.[1];
+  return childrenOf(property)[1];
 }
 
 /** A repeated key, or one that valibot skips, would drop a setting without a word. */

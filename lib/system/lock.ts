@@ -1,5 +1,6 @@
 import { type Deadline, sleep, TIMED_OUT, within } from "./deadline.ts";
 import { CursorIdError } from "./errors.ts";
+import { giveToHomeOwner } from "./owner.ts";
 import { cannotWrite } from "./write.ts";
 
 const POLL_MS = 10;
@@ -12,6 +13,7 @@ export async function acquireLock(path: string, deadline: Deadline): Promise<() 
   let file: Deno.FsFile | undefined;
   try {
     file = Deno.openSync(path, { read: true, write: true, create: true, mode: 0o600 });
+    giveToHomeOwner(path);
     deadline.report(`taking the lock ${path}`);
     if (await lockBefore(deadline, file)) return file.close.bind(file);
   } catch (error) {

@@ -5,7 +5,9 @@ import { redactTokens } from "./text.ts";
 
 const MAX_REASON_LENGTH = 500;
 /** A word that shares this many characters in a row with a secret may be a cut or encoded copy. */
-const SHARED_LENGTH = 8;
+const SHARED_LENGTH = 6;
+/** Too long and too mixed for a word or a UUID, so perhaps a token that we did not send just now. */
+const RANDOM_RUN = /(?=[a-z]*\d)[a-z\d]{24}/i;
 const SECRET_FIELD = /(token|secret|assertion|jwt|verifier|^code|^authorization)$/i;
 
 export interface StatedError {
@@ -29,11 +31,6 @@ export function statedError(
   return { code, reason: text && withoutSecrets(text, secrets) };
 }
 
-/** The code and the reason together, for a server whose codes mean something to its users. */
-export function describeError({ code, reason }: StatedError): string | undefined {
-  return code && reason !== code ? `${code}: ${reason}` : reason;
-}
-
 function secretsIn(value: string): string[] {
   const [, scheme, credential = value] = /^(Basic|Bearer) (.+)/.exec(value) ?? [];
   if (scheme !== "Basic") return [credential];
@@ -43,7 +40,10 @@ function secretsIn(value: string): string[] {
 function withoutSecrets(text: string, secrets: string[]): string {
   const hidden = secrets.reduce((rest, secret) => rest.replaceAll(secret, "[token]"), text);
   return redactTokens(hidden).replace(/\r?\n.*/s, "").slice(0, MAX_REASON_LENGTH)
-    .replace(/[\w.~+/=%-]+/g, (word) => sharesPart(word, secrets) ? "[token]" : word);
+    .replace(
+      /[\w.~+/=%-]+/g,
+      (word) => RANDOM_RUN.test(word) || sharesPart(word, secrets) ? "[token]" : word,
+    );
 }
 
 function sharesPart(word: string, secrets: string[]): boolean {

@@ -1,15 +1,13 @@
 import { attempt, CursorIdError, reasonOf } from "./errors.ts";
-import { basename, dirname } from "./paths.ts";
+import { temporaryPath } from "./leftovers.ts";
+import { giveToHomeOwner } from "./owner.ts";
+import { dirname } from "./paths.ts";
 
-const TEMPORARY_SUFFIX = ".cursor-id-tmp";
-
-/** Whether a file name is one that `publish` uses, and so only a killed process leaves behind. */
-export function isTemporaryName(name: string): boolean {
-  return name.startsWith(".") && name.endsWith(TEMPORARY_SUFFIX);
-}
-
-export function writeAll(writer: { writeSync(bytes: Uint8Array): number }, text: string): void {
-  let bytes = new TextEncoder().encode(text);
+export function writeAll(
+  writer: { writeSync(bytes: Uint8Array): number },
+  content: string | Uint8Array,
+): void {
+  let bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
   while (bytes.length > 0) bytes = bytes.subarray(writer.writeSync(bytes));
 }
 
@@ -29,24 +27,34 @@ export interface PublishOptions {
 export interface WriteOptions extends PublishOptions {
   /** Defaults to 0600. */
   mode?: number;
+  /** The file that is being replaced, whose mode, owner and group the new one is to have. */
+  like?: Deno.FileInfo;
   modifiedAt?: Date;
   /** Survive a power cut, at the price of waiting for the disk. */
   durable?: boolean;
 }
 
-/** Replaces `path` with `text` in one step. Returns false if `onlyIf` declined. */
-export function writeAtomic(path: string, text: string, options: WriteOptions = {}): boolean {
-  const { mode = 0o600, modifiedAt, durable, onlyIf } = options;
-  return publish(path, (temporary) => {
+/** Replaces `path` with `content` in one step. Returns false if `onlyIf` declined. */
+export function writeAtomic(
+  path: string,
+  content: string | Uint8Array,
+  { mode = 0o600, like, modifiedAt, durable, onlyIf }: WriteOptions = {},
+): boolean {
+  const isWritten = publish(path, (temporary) => {
     const file = Deno.openSync(temporary, { write: true, createNew: true, mode });
     try {
-      writeAll(file, text);
+      writeAll(file, content);
       if (modifiedAt) file.utimeSync(modifiedAt, modifiedAt);
+      if (like) copyAccess(like, temporary);
+      else giveToHomeOwner(temporary);
       if (durable) file.syncSync();
     } finally {
       file.close();
     }
   }, { onlyIf });
+  // Until the folder is on the disk, a power cut undoes the rename. Not every file system can sync one.
+  if (isWritten && durable) attempt(() => syncFolder(dirname(path)));
+  return isWritten;
 }
 
 /** Has `create` make a uniquely named sibling of `path`, then renames it into place. */
@@ -55,8 +63,7 @@ export function publish(
   create: (temporary: string) => void,
   { onlyIf }: PublishOptions = {},
 ): boolean {
-  const name = `.${basename(path).slice(0, 32)}.${crypto.randomUUID()}${TEMPORARY_SUFFIX}`;
-  const temporary = `${dirname(path)}/${name}`;
+  const temporary = temporaryPath(path);
   let published = false;
   try {
     create(temporary);
@@ -67,6 +74,22 @@ export function publish(
     throw cannotWrite(path, error);
   } finally {
     if (!published) attempt(() => Deno.removeSync(temporary));
+  }
+}
+
+/** Changes only what differs, since some file systems have neither owners nor modes. */
+function copyAccess({ mode, uid, gid }: Deno.FileInfo, path: string): void {
+  const made = Deno.statSync(path);
+  if (made.uid !== uid || made.gid !== gid) Deno.chownSync(path, uid, gid);
+  if (mode !== null && made.mode !== mode) Deno.chmodSync(path, mode & 0o7777);
+}
+
+function syncFolder(path: string): void {
+  const folder = Deno.openSync(path);
+  try {
+    folder.syncSync();
+  } finally {
+    folder.close();
   }
 }
 

@@ -5,6 +5,8 @@ import type { Parser } from "./target.ts";
 
 const MAX_ADDRESS_LENGTH = 2048;
 
+export const URL_PATTERN = /^https?:\/\//;
+
 export function matching(pattern: RegExp, complaint: string, hint?: string): Parser {
   return (typed) => {
     if (pattern.test(typed.trim())) return typed.trim();

@@ -2,12 +2,11 @@ import type { Agent } from "../identity/cached_credential.ts";
 import type { Deadline } from "../system/deadline.ts";
 import type { Env } from "../system/env.ts";
 
-export type TargetType = "aws" | "gcp" | "azure" | "vault" | "kubernetes" | "exchange" | "oidc";
-
 /** Something that the agent signs in to. Keys are spelled as in the targets file. */
 export interface Target {
   name: string;
-  type: TargetType;
+  /** Its row in table.ts. */
+  type: string;
   /** The audience of the agent's token. */
   aud: string;
   sub_claim?: string;
@@ -33,12 +32,23 @@ export interface TargetRequest {
 /** Checks one value and returns it in its usual form. */
 export type Parser = (typed: string) => string;
 
+/** One key of the targets file. The file is checked by this, and its JSON Schema is made from it. */
+export interface Key {
+  about: string;
+  parse: Parser;
+  isRequired?: true;
+  /** The value is a list, and no item may appear twice in the whole file. */
+  isList?: true;
+  /** A rough form of `parse`, with which an editor can point out a likely mistake. */
+  pattern?: RegExp;
+}
+
+export type Keys = Record<string, Key>;
+
+/** What the targets file may say about one kind of target. */
 export interface Settings {
-  required: Record<string, Parser>;
-  /** A parser in brackets reads a list. */
-  optional?: Record<string, Parser | [Parser]>;
+  about: string;
+  keys: Keys;
   /** Without this, `aud` is required. */
   defaultAudience?(target: Target): string;
-  /** Credentials in the environment that this kind's tools would use instead of ours. */
-  rivals?: string[];
 }

@@ -6,7 +6,7 @@ import { now } from "../system/clock.ts";
 import { HOUR, MINUTE, SECOND } from "../system/duration.ts";
 import { usageError } from "../system/errors.ts";
 import { shellCommand } from "../system/text.ts";
-import { KINDS } from "./table.ts";
+import { kindOf } from "./table.ts";
 import type { Target, TargetRequest } from "./target.ts";
 
 /** Time for the push or the deployment that the token was asked for. */
@@ -18,7 +18,7 @@ export async function targetToken(
   request: TargetRequest & Pick<GetTokenOptions, "minTtlMs">,
 ): Promise<Expiring<Token>> {
   const { agent, deadline, fresh, minTtlMs } = request;
-  const { token: load } = KINDS[target.type];
+  const { token: load } = kindOf(target);
   if (!load) {
     throw usageError(
       `${target.name} is of type ${target.type}, which has keys and no bearer token`,

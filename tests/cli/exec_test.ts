@@ -130,7 +130,8 @@ test("a wiped folder comes back whole, and renewal goes on", async (box) => {
 
 test("the next exec clears what a killed one left, and not what a running one has", async (box) => {
   await box.emulator();
-  Deno.utimeSync(box.write("home/.aws/cli/cache/earlier.json", ""), 1, 1);
+  box.write("home/.aws/cli/cache/earlier.json", "");
+  box.write("home/.aws/config", "[profile chained]\nsource_profile = default\n");
   const before = snapshot(box);
   const running = await session(box, "--aud a");
   const killed = await session(box, `--aws-role ${ROLE}`);
@@ -138,10 +139,21 @@ test("the next exec clears what a killed one left, and not what a running one ha
   killed.running.kill("SIGKILL");
   await killed.end();
   assert.equal(folders(box).length, 2);
-  await box.ok("exec --aud a -- true");
+  await box.sh(`! grep -r ${SECRET} home`);
+  await box.ok(`exec --aws-role ${ROLE} -- true`);
   assert.deepEqual([folders(box).length, snapshot(box)], [1, before]);
   assert.ok(box.stat(running.variables.CURSOR_ID_TOKEN_FILE));
   await running.end();
+});
+
+test("the AWS CLI's cache stays in memory until the last exec has ended", async (box) => {
+  await box.emulator();
+  box.write("home/.aws/config", "[profile chained]\nsource_profile = default\n");
+  const running = await session(box, `--aws-role ${ROLE}`);
+  await box.ok(`exec --aws-role ${ROLE} -- true`);
+  assert.ok(box.stat("home/.aws/cli/cache").isSymlink);
+  await running.end();
+  assert.deepEqual(box.list("home/.aws/cli"), []);
 });
 
 test("the token file is kept through an outage, and right again after a suspension", async (box) => {

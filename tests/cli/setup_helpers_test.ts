@@ -3,6 +3,8 @@ import { assertFails, SECRET, test } from "../support/harness.ts";
 import { fakeSts } from "../support/sts.ts";
 import { everyKind, fakeClouds, writeTargets } from "../support/targets.ts";
 
+const CHAIN = "printf '[profile chained]\\nsource_profile = dev\\n' >> ~/.aws/config";
+
 async function setUp(box, more = () => ({})) {
   await box.emulator({ burst: 99 });
   const clouds = fakeClouds(box);
@@ -118,6 +120,9 @@ test("the AWS CLI's cache leads into memory, or nowhere, until setup is undone",
   fakeSts(box);
   const cache = "home/.aws/cli/cache";
   const process = /credential_process = (.*)/.exec(box.read("home/.aws/config"))[1];
+  await box.sh(process);
+  assert.equal(box.stat(cache), undefined);
+  await box.sh(CHAIN);
   await Promise.all(Array.from({ length: 4 }, () => box.sh(process)));
   assert.ok(Deno.realPathSync(box.path(cache)).startsWith(box.path("cache/")));
   box.write(`${cache}/keys.json`, "");
@@ -134,7 +139,7 @@ test("the AWS CLI's cache leads into memory, or nowhere, until setup is undone",
 test("a home that cannot take the link gets keys only if the AWS CLI cannot save any", async (box) => {
   await setUp(box);
   fakeSts(box);
-  await box.sh("mkdir -p ~/.aws/cli/cache; chmod 500 ~/.aws/cli");
+  await box.sh(`${CHAIN}; mkdir -p ~/.aws/cli/cache; chmod 500 ~/.aws/cli`);
   await box.dropRoot();
   const process = /credential_process = (.*)/.exec(box.read("home/.aws/config"))[1];
   assertFails(await box.spawn(["sh", "-c", process]).done, 1, /cannot write .*cli.cache/);
@@ -146,4 +151,17 @@ test("Vault's helper finds the flag of a vault that starts it through a shell", 
   box.write("old-vault", 'sh -c "cursor-id helper vault get; :"; :');
   const get = (address) => box.sh(`sh old-vault -address=${address}`, { env: { VAULT_ADDR: url } });
   assert.deepEqual([await get("http://127.0.0.1:2"), await get(url)], ["", `${SECRET}-123-1`]);
+});
+
+test("any target that has a token can serve git and docker", async (box) => {
+  const { helper } = await setUp(box, (url) => ({
+    secrets: { ...everyKind(url).secrets, docker: ["vault.test"] },
+    api: { ...everyKind().api, git: ["https://own.test"], username: "agent" },
+  }));
+  const stdin = "protocol=https\nhost=own.test\npath=a\n\n";
+  assert.match(await box.sh("git credential fill", { stdin }), /username=agent\npassword=eyJ/);
+  const { stdout } = await helper("docker get", { stdin: "vault.test" });
+  assert.equal(JSON.parse(stdout).Secret, `${SECRET}-123-1`);
+  writeTargets(box, { dev: { ...everyKind().dev, git: ["https://own.test"] } });
+  assertFails(await box.run("setup"), 2, /"targets.dev.git" is not a known key/);
 });

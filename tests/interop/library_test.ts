@@ -144,6 +144,26 @@ interopTest("each runtime says how to trust a private CA, and that way works", a
   ) assert.equal(await box.sh(command, options), "true\n");
 });
 
+interopTest("on Deno a program exits while another process holds the cache's lock", async (box) => {
+  await box.emulator();
+  const options = await install(box);
+  await box.sh("cursor-id issue --aud api; rm cache/*.json");
+  const lock = Deno.openSync(box.path(`cache/${box.list("cache")[0]}`));
+  box.defer(() => lock.close());
+  lock.lockSync(true);
+  script(
+    box,
+    `import { issueToken } from "cursor-id";
+    console.log((await issueToken({ aud: "api", timeoutMs: 3000 })).token);`,
+  );
+  let output;
+  box.sh(`exec ${RUNTIMES.Deno} script.js`, options).then(
+    (text) => output = text,
+    (error) => output = String(error),
+  );
+  assert.match(await until(() => output), /^eyJ/);
+});
+
 interopTest("on Deno it issues tokens, and shares once with the command", async (box) => {
   await box.emulator();
   const options = await install(box);

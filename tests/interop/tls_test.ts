@@ -62,3 +62,16 @@ interopTest("aws honours AWS_CA_BUNDLE and the proxy", async (box) => {
   );
   assert.equal(tunnels.length, 2);
 });
+
+interopTest(
+  "a stale SSL_CERT_FILE stops no call, and is named when a CA is missing",
+  async (box) => {
+    for (const name of ["SSL_CERT_FILE", "SSL_CERT_DIR", "DENO_CERT"]) {
+      const env = { [name]: box.path("gone"), CURSOR_ID_CACHE_DIR: box.path(name) };
+      await box.ok(VERIFY, { stdin: await (await testIssuer(box)).sign(), env });
+      const stdin = await (await testIssuer(box, await makeCertificate(box))).sign();
+      assertFails(await box.run(VERIFY, { stdin, env }), 69, new RegExp(`${name} was ignored`));
+      await box.ok(`${VERIFY} --ca-file ca.crt`, { stdin, env });
+    }
+  },
+);

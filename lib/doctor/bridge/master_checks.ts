@@ -4,7 +4,7 @@ import { isSameValue } from "../../cursor/entry.ts";
 import { MASTER } from "../../bridge/merge/types.ts";
 import { changesOf } from "../../bridge/sync.ts";
 import { readLedger } from "../../bridge/store/ledger_file.ts";
-import { leftoversIn } from "../../bridge/store/leftovers.ts";
+import { leftoversIn } from "../../system/leftovers.ts";
 import { isWritable, readMaster } from "../../bridge/store/master.ts";
 import type { Plan } from "../../bridge/plan.ts";
 import { reasonOf } from "../../system/errors.ts";

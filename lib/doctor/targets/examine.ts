@@ -3,9 +3,9 @@ import { usableCacheDir } from "../../system/cache_dir.ts";
 import type { Env } from "../../system/env.ts";
 import { attempt, hintOf, reasonOf } from "../../system/errors.ts";
 import { isFile } from "../../system/read.ts";
-import { findProjectFile } from "../../targets/find.ts";
-import { readSavedTargets, savedTargetsPath } from "../../targets/saved.ts";
-import { planSetup, type SetupPlan } from "../../targets/setup/plan.ts";
+import { findProjectFile } from "../../wiring/targets_file/find.ts";
+import { readSavedTargets, savedTargetsPath } from "../../wiring/targets_file/saved.ts";
+import { planSetup, type SetupPlan } from "../../wiring/setup/plan.ts";
 import type { Target } from "../../targets/target.ts";
 import type { Finding, Section } from "../finding.ts";
 import { checkExchange } from "./exchange_check.ts";
@@ -29,7 +29,7 @@ export async function examineTargets({ env, socket, limitMs }: TargetsOptions): 
   const isAgent = hasSocket || socket.isNamed;
   const { targets = [], plan, findings } = await survey(env, isAgent) ?? {};
   const sections: Section[] = findings ? [{ title: "Wiring", findings }] : [];
-  if (isAgent) sections.push({ title: "Variables", findings: await checkVariables(env, plan) });
+  if (isAgent) sections.push({ title: "Variables", findings: checkVariables(env, plan) });
 
   const agent = { socket, cacheDir: usableCacheDir(env) };
   // The check of the identity has taken one mint already.
@@ -66,7 +66,7 @@ async function survey(env: Env, isAgent: boolean): Promise<Survey | undefined> {
   if (!source) return findings.length > 0 ? { findings } : undefined;
   // The helpers need only the copy, so a checkout that has gone is no fault.
   const isThere = isFile(source);
-  const { readTargetsFile } = await import("../../targets/file.ts");
+  const { readTargetsFile } = await import("../../wiring/targets_file/read.ts");
   const current = isThere ? await orFinding(source, () => readTargetsFile(source)) : undefined;
 
   if (!saved) {

@@ -3,7 +3,7 @@ import { Deadline } from "../../system/deadline.ts";
 import { hintOf, reasonOf } from "../../system/errors.ts";
 import { decodeJwt } from "../../system/jwt.ts";
 import { redactTokens, shellCommand } from "../../system/text.ts";
-import { KINDS } from "../../targets/table.ts";
+import { kindOf } from "../../targets/table.ts";
 import type { Target, TargetRequest } from "../../targets/target.ts";
 import type { Finding } from "../finding.ts";
 import { finding } from "./findings.ts";
@@ -22,7 +22,7 @@ export async function checkExchange(target: Target, options: ExchangeOptions): P
   try {
     const { value } = await getToken(agent, { aud, subClaim, deadline: new Deadline(mintLimitMs) });
     subject = decodeJwt(value.token)!.claims.sub;
-    const { check, token } = KINDS[target.type];
+    const { check, token } = kindOf(target);
     const request = { agent, env, deadline: new Deadline(limitMs) };
     if (check) await (await check()).check(target, request);
     else if (typeof token === "function") await (await token()).obtainToken(target, request);

@@ -1,16 +1,13 @@
 import type { Env } from "../../system/env.ts";
-import type { SetupPlan } from "../../targets/setup/plan.ts";
-import { resolveVariables } from "../../targets/setup/variables.ts";
-import { KINDS } from "../../targets/table.ts";
+import type { SetupPlan } from "../../wiring/setup/plan.ts";
+import { resolveVariables } from "../../wiring/shell/variables.ts";
+import { PROGRAMS } from "../../wiring/table.ts";
 import type { Finding } from "../finding.ts";
 import { finding } from "./findings.ts";
 
 /** Variables that win over the agent's identity. Their values are secrets, and are never shown. */
-export async function checkVariables(env: Env, plan?: SetupPlan): Promise<Finding[]> {
-  const rivals: string[] = [];
-  for (const kind of Object.values(KINDS)) {
-    rivals.push(...(await kind.settings()).SETTINGS.rivals ?? []);
-  }
+export function checkVariables(env: Env, plan?: SetupPlan): Finding[] {
+  const rivals = Object.values(PROGRAMS).flatMap(({ rivals = [] }) => rivals);
   const { variables = [] } = plan ?? {};
   const ours = resolveVariables(variables, env);
   const displaced = variables.filter(({ name, onlyWith }) => !onlyWith && !(name in ours));

@@ -1,8 +1,8 @@
 import type { Env } from "../../system/env.ts";
 import { shellCommand } from "../../system/text.ts";
-import { type SavedTargets, savedTargetsPath } from "../../targets/saved.ts";
-import { planSetup, type SetupPlan } from "../../targets/setup/plan.ts";
-import { resolveVariables } from "../../targets/setup/variables.ts";
+import { type SavedTargets, savedTargetsPath } from "../../wiring/targets_file/saved.ts";
+import { planSetup, type SetupPlan } from "../../wiring/setup/plan.ts";
+import { resolveVariables } from "../../wiring/shell/variables.ts";
 import type { Finding } from "../finding.ts";
 import { finding } from "./findings.ts";
 

@@ -123,7 +123,8 @@ export class Session {
   async #listen(connection: Connection): Promise<void> {
     await connection.listen();
     if (this.#connection !== connection) return;
-    for (let failure: unknown;;) {
+    let failure: unknown;
+    while (true) {
       await this.#backoff.pause(askedDelayMs(failure));
       if (this.#isClosed || !this.#connection.isLost) return;
       failure = await this.#renew().catch((error) => error);

@@ -2,9 +2,16 @@
 // secret is copied, and unrouting gives back the same bytes.
 import type { Edit, Node } from "jsonc-parser";
 import { attempt, usageError } from "../../system/errors.ts";
-import { keyOf, property, valueOf } from "../../system/jsonc.ts";
+import {
+  inserting,
+  listOf,
+  removing,
+  renaming,
+  replacing,
+  sourceOf,
+} from "../../system/json_edits.ts";
+import { childrenOf, keyOf, property, valueOf } from "../../system/jsonc.ts";
 import { shownUrl } from "../../system/url.ts";
-import { inserting, listOf, removing, renaming, replacing, sourceOf } from "./json_edits.ts";
 import { PARKED, type Route } from "./route.ts";
 import type { DeclaredServer } from "./servers.ts";
 
@@ -35,7 +42,7 @@ export function routing(
   const { command: [program, ...prefix], account, stateHome } = settings;
   const url = property(entry, "url")!;
   const headers = valueOf(property(entry, "headers"));
-  const headerList = headers?.type === "object" ? headers.children! : [];
+  const headerList = headers?.type === "object" ? childrenOf(headers) : [];
   const writtenUrl = sourceOf(text, valueOf(url)!);
   const args = [...prefix, "mcp", "connect"];
   const variables: string[] = [];
@@ -52,23 +59,24 @@ export function routing(
   if (stateHome) variables.push(`"${STATE_VARIABLE}": ${JSON.stringify(stateHome)}`);
   for (const [index, header] of headerList.entries()) {
     const variable = `MCP_HEADER_${index + 1}`;
-    if (valueOf(header)!.type !== "string") {
+    if (valueOf(header)?.type !== "string") {
       throw usageError(`the header ${keyOf(header)} of ${server.name} must be a string`);
     }
     args.push("--header-env", `${keyOf(header)}=${variable}`);
     edits.push(renaming(header, variable));
   }
-  for (const other of entry.children!) {
+  for (const other of childrenOf(entry)) {
     const key = keyOf(other);
     if (key === "headers" && headerList.length > 0) edits.push(renaming(other, "env"));
     else if (KEYS_TO_PARK.includes(key)) edits.push(renaming(other, PARKED + key));
   }
 
   const added = [`"command": ${JSON.stringify(program)}`];
-  if (headerList[0]) edits.push(inserting(text, { before: headerList[0], members: variables }));
-  else if (variables.length > 0) added.push(`"env": { ${variables.join(", ")} }`);
+  if (headers && headerList.length > 0) {
+    edits.push(inserting(text, { object: headers, members: variables }));
+  } else if (variables.length > 0) added.push(`"env": { ${variables.join(", ")} }`);
   return [
-    inserting(text, { before: url, members: added }),
+    inserting(text, { object: entry, before: url, members: added }),
     renaming(url, "args"),
     replacing(valueOf(url)!, listOf(args).replace(JSON.stringify(server.url), () => writtenUrl)),
     ...edits,
@@ -80,7 +88,7 @@ export function unrouting({ text, entry }: EntrySyntax, { name, route }: Declare
   const { url, urlVariable, headerNames, otherFlags } = route!;
   const args = property(entry, "args")!;
   const env = property(entry, "env");
-  const variables = valueOf(env)?.type === "object" ? valueOf(env)!.children! : [];
+  const variables = valueOf(env)?.type === "object" ? childrenOf(valueOf(env)) : [];
   const ours = variables.filter((each) => [urlVariable, STATE_VARIABLE].includes(keyOf(each)));
   const headers = variables.filter((each) => headerNames.has(keyOf(each)));
   const foreign = [
@@ -96,15 +104,15 @@ export function unrouting({ text, entry }: EntrySyntax, { name, route }: Declare
   }
 
   const written = valueOf(ours.find((each) => keyOf(each) === urlVariable)) ??
-    valueOf(args)!.children!.findLast(({ value }) => value === url);
+    childrenOf(valueOf(args)).findLast(({ value }) => value === url);
   // An entry that was written by hand may have a type, which is then "stdio".
   const removed = [property(entry, "command"), property(entry, "type")]
     .concat(headers.length > 0 ? ours : [env]).filter((each) => each !== undefined);
-  const parked = entry.children!.filter((each) => keyOf(each).startsWith(PARKED));
+  const parked = childrenOf(entry).filter((each) => keyOf(each).startsWith(PARKED));
   const unparked = (each: Node) => keyOf(each).slice(PARKED.length);
-  const clash = ["url", ...headers.length > 0 ? ["headers"] : [], ...parked.map(unparked)]
+  const conflict = ["url", ...headers.length > 0 ? ["headers"] : [], ...parked.map(unparked)]
     .find((key) => ![undefined, args, env, ...removed].includes(property(entry, key)));
-  if (clash) throw usageError(`${name} would have ${clash} twice`, "remove one of the two");
+  if (conflict) throw usageError(`${name} would have ${conflict} twice`, "remove one of the two");
   return [
     renaming(args, "url"),
     replacing(valueOf(args)!, written ? sourceOf(text, written) : JSON.stringify(url)),
@@ -123,7 +131,7 @@ export function repointing(
 ): Edit[] {
   const [program, ...prefix] = settings.command;
   const [command, args] = ["command", "args"].map((key) => valueOf(property(entry, key))!);
-  const before = args!.children!.map((word) => String(word.value));
+  const before = childrenOf(args).map((word) => String(word.value));
   const after = [...prefix, ...withAccount(before, route!, settings.account)];
   return [
     ...command!.value === program ? [] : [replacing(command!, JSON.stringify(program))],

@@ -42,7 +42,7 @@ export function configFiles(env: Env): ConfigFile[] {
 }
 
 export function readServers(config: ConfigFile): DeclaredServer[] {
-  return serversIn(reading(config.file, () => readMcpServers(config.file))?.servers ?? {}, config);
+  return serversIn(reading(config.file, () => readMcpServers(config.file)) ?? {}, config);
 }
 
 export function serversIn(entries: JsonObject, config: ConfigFile): DeclaredServer[] {

@@ -3,7 +3,7 @@ import { readCertificates } from "../../system/certificates.ts";
 import { type Deadline, TIMED_OUT, within } from "../../system/deadline.ts";
 import { formatDuration, SECOND } from "../../system/duration.ts";
 import { CursorIdError, reasonOf } from "../../system/errors.ts";
-import { describeError, statedError } from "../../system/oauth_error.ts";
+import { statedError } from "../../system/oauth_error.ts";
 import { shownUrl } from "../../system/url.ts";
 import { scopesIn } from "../challenge.ts";
 import { type Callback, listenForReply } from "./callback.ts";
@@ -155,7 +155,8 @@ async function awaitCode(
     if (!(error instanceof oauth.AuthorizationResponseError)) {
       throw new CursorIdError("failed", `the reply from ${host} is unusable: ${reasonOf(error)}`);
     }
-    const reason = describeError(statedError(Object.fromEntries(reply)));
+    const { code, reason: words } = statedError(Object.fromEntries(reply));
+    const reason = [...new Set([code, words])].filter(Boolean).join(": ");
     throw new CursorIdError("forbidden", `${host} refused the sign-in: ${reason}`);
   }
 }

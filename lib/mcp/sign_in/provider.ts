@@ -5,7 +5,7 @@ import { CursorIdError, usageError } from "../../system/errors.ts";
 import { httpRequest } from "../../system/http_client.ts";
 import type { HttpReply, HttpRequest } from "../../system/http_request.ts";
 import { jsonIn, type JsonObject } from "../../system/json.ts";
-import { describeError, statedError } from "../../system/oauth_error.ts";
+import { statedError } from "../../system/oauth_error.ts";
 import { isLoopback, secureUrl } from "../../system/url.ts";
 import { VERSION } from "../../system/version.ts";
 import { scopesIn } from "../challenge.ts";
@@ -73,11 +73,15 @@ export async function requestTokens(
   const body = jsonIn(text);
   const grant = status < 300 && grantIn(body, obtainedAt);
   if (grant) return grant;
-  const stated = statedError(body, request);
-  const reason = describeError(stated) ?? `HTTP ${status}`;
-  throw new CursorIdError("forbidden", `${endpoint.host} gave no token (${reason})`, {
-    code: stated.code === "invalid_grant" ? stated.code : "provider_refused",
-  });
+  const { code, reason } = statedError(body, request);
+  const detail = reason && reason !== code ? `: ${reason}` : "";
+  throw new CursorIdError(
+    "forbidden",
+    `${endpoint.host} gave no token (${code ?? `HTTP ${status}`})${detail}`,
+    {
+      code: code === "invalid_grant" ? code : "provider_refused",
+    },
+  );
 }
 
 /** Undefined unless the reply has an access token that is safe in a header. */

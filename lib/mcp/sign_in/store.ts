@@ -1,13 +1,15 @@
 import type { Deadline } from "../../system/deadline.ts";
 import { type Env, userHome } from "../../system/env.ts";
-import { attempt, CursorIdError, hintOf, usageError } from "../../system/errors.ts";
+import { CursorIdError, hintOf, usageError } from "../../system/errors.ts";
 import { fingerprint } from "../../system/fingerprint.ts";
 import { parseJsonObject } from "../../system/json.ts";
+import { removeLeftoversOf } from "../../system/leftovers.ts";
 import { acquireLock } from "../../system/lock.ts";
-import { basename, dirname } from "../../system/paths.ts";
+import { makeFolder } from "../../system/owner.ts";
+import { dirname } from "../../system/paths.ts";
 import { complaintOf, readFoundFile } from "../../system/read.ts";
 import { MIB, shellCommand } from "../../system/text.ts";
-import { cannotWrite, isTemporaryName, writeAtomic } from "../../system/write.ts";
+import { cannotWrite, writeAtomic } from "../../system/write.ts";
 
 export const DEFAULT_ACCOUNT = "default";
 const FORMAT = 1;
@@ -107,12 +109,13 @@ export class SignInFile {
   /** Every change happens in here. The lock file stays, since others may be waiting on it. */
   async locked<T>(deadline: Deadline, work: () => T | Promise<T>): Promise<T> {
     try {
-      Deno.mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+      makeFolder(dirname(this.path));
     } catch (error) {
       throw cannotWrite(this.path, error);
     }
     const release = await acquireLock(this.#lock, deadline);
     try {
+      removeLeftoversOf(this.path);
       return await work();
     } finally {
       release();
@@ -121,26 +124,13 @@ export class SignInFile {
 
   write(signIn: SignIn): void {
     const text = `${JSON.stringify({ version: FORMAT, ...signIn }, null, 2)}\n`;
+    // If a power cut undid this, the spent refresh token would be back.
     writeAtomic(this.path, text, { durable: true });
-    // If a power cut undid the rename, the spent refresh token would be back.
-    attempt(() => {
-      const dir = Deno.openSync(dirname(this.path));
-      try {
-        dir.syncSync();
-      } finally {
-        dir.close();
-      }
-    });
   }
 
-  /** Also removes the copies that a process killed while writing has left. */
   remove(): void {
-    const [dir, own] = [dirname(this.path), basename(this.path)];
     try {
-      for (const { name } of [...Deno.readDirSync(dir)]) {
-        const isCopy = isTemporaryName(name) && name.includes(own);
-        if (isCopy || name === own) Deno.removeSync(`${dir}/${name}`);
-      }
+      Deno.removeSync(this.path);
     } catch (error) {
       throw cannotWrite(this.path, error);
     }

@@ -16,18 +16,20 @@ export interface AwsTarget extends Target {
 }
 
 export const SETTINGS: Settings = {
-  required: { role: parseRoleArn },
-  optional: { region: parseRegion },
+  about: "An IAM role. It becomes an AWS profile with the target's name.",
+  keys: {
+    role: {
+      about: "The role's ARN.",
+      parse: parseRoleArn,
+      isRequired: true,
+      pattern: /^arn:.*:role\//,
+    },
+    region: {
+      about: "The profile's region, which is also where STS is called.",
+      parse: parseRegion,
+    },
+  },
   defaultAudience: () => AWS_AUDIENCE,
-  rivals: [
-    "AWS_ACCESS_KEY_ID",
-    "AWS_SECRET_ACCESS_KEY",
-    "AWS_SESSION_TOKEN",
-    "AWS_SECURITY_TOKEN",
-    "AWS_CREDENTIAL_EXPIRATION",
-    "AWS_ACCESS_KEY",
-    "AWS_SECRET_KEY",
-  ],
 };
 
 /** Other STS servers, such as MinIO, use their own partition and no account. */

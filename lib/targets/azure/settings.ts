@@ -13,22 +13,13 @@ export interface AzureTarget extends Target {
 }
 
 export const SETTINGS: Settings = {
-  required: { client: parseAzureId, tenant: parseAzureId },
-  optional: { scope: parseScope },
+  about: "An Entra app with a federated credential.",
+  keys: {
+    client: { about: "The app's client id.", parse: parseAzureId, isRequired: true },
+    tenant: { about: "The app's tenant id.", parse: parseAzureId, isRequired: true },
+    scope: { about: "The scope to ask for when --scope is not given.", parse: parseScope },
+  },
   defaultAudience: () => AZURE_AUDIENCE,
-  rivals: [
-    "AZURE_CLIENT_SECRET",
-    "AZURE_CLIENT_CERTIFICATE_PATH",
-    "AZURE_USERNAME",
-    "AZURE_PASSWORD",
-    "AZURE_FEDERATED_TOKEN_FILE",
-    "ARM_CLIENT_SECRET",
-    "ARM_CLIENT_SECRET_FILE_PATH",
-    "ARM_CLIENT_CERTIFICATE",
-    "ARM_CLIENT_CERTIFICATE_PATH",
-    "ARM_OIDC_TOKEN",
-    "ARM_OIDC_TOKEN_FILE_PATH",
-  ],
 };
 
 export function parseAzureId(typed: string): string {

@@ -10,20 +10,30 @@ export interface GcpTarget extends Target {
 }
 
 export const SETTINGS: Settings = {
-  required: { provider: (typed) => parseGoogleProvider(typed).audience },
-  optional: {
-    service_account: parseServiceAccount,
-    project: matching(/^[a-z0-9][a-z0-9.:-]{0,127}$/, "not a project's id"),
-    // It goes into a command line, and Google's libraries disagree about quotes.
-    aud: matching(/^[\w@%+=:,./~-]{1,256}$/, "not an audience that Google's tools can pass on"),
+  about: "A Google workload identity provider.",
+  keys: {
+    provider: {
+      about: "projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/NAME",
+      parse: (typed) => parseGoogleProvider(typed).audience,
+      isRequired: true,
+      pattern: /projects\/\d+\/locations\/global\/workloadIdentityPools\//,
+    },
+    service_account: {
+      about: "The email of a service account to impersonate.",
+      parse: parseServiceAccount,
+      pattern: /@/,
+    },
+    project: {
+      about: "The default project of gcloud and of Google's libraries.",
+      parse: matching(/^[a-z0-9][a-z0-9.:-]{0,127}$/, "not a project's id"),
+    },
+    aud: {
+      about: "The token's audience. The default is the provider's full name.",
+      // It goes into a command line, and Google's libraries disagree about quotes.
+      parse: matching(/^[\w@%+=:,./~-]{1,256}$/, "not an audience that Google's tools can pass on"),
+    },
   },
   defaultAudience: (target: GcpTarget) => target.provider,
-  rivals: [
-    "CLOUDSDK_AUTH_ACCESS_TOKEN",
-    "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE",
-    "GOOGLE_CREDENTIALS",
-    "GOOGLE_OAUTH_ACCESS_TOKEN",
-  ],
 };
 
 export interface GoogleProvider {

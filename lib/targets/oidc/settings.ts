@@ -1,4 +1,6 @@
 import type { Settings } from "../target.ts";
 
-/** The agent's own token, for a service that verifies it. It needs only `aud`. */
-export const SETTINGS: Settings = { required: {} };
+export const SETTINGS: Settings = {
+  about: "A service that verifies the agent's own token.",
+  keys: {},
+};

@@ -1,5 +1,5 @@
 import { usageError } from "../../system/errors.ts";
-import { parseAddress, parseWord } from "../parsers.ts";
+import { parseAddress, parseWord, URL_PATTERN } from "../parsers.ts";
 import type { Settings, Target } from "../target.ts";
 
 export const DEFAULT_MOUNT = "cursor";
@@ -12,8 +12,21 @@ export interface VaultTarget extends Target {
 }
 
 export const SETTINGS: Settings = {
-  required: { address: parseAddress, role: parseWord },
-  optional: { mount: parseMount, namespace: parseWord },
+  about: "A role of Vault's JWT method.",
+  keys: {
+    address: {
+      about: "Vault's address.",
+      parse: parseAddress,
+      isRequired: true,
+      pattern: URL_PATTERN,
+    },
+    role: { about: "The role to log in as.", parse: parseWord, isRequired: true },
+    mount: {
+      about: `Where the JWT method is mounted. The default is ${DEFAULT_MOUNT}.`,
+      parse: parseMount,
+    },
+    namespace: { about: "The Vault namespace of the mount.", parse: parseWord },
+  },
 };
 
 /** Takes a mount's path with or without the `auth/` and the slash that Vault shows. */

@@ -21,7 +21,7 @@ function preference(enabled: boolean): Command {
       const config = readConfig(env);
       // A mistyped name must not leave the real profile sharing.
       findProfile(config, profile);
-      if (!flags["dry-run"]) savePreference(config, { profile, isEnabled: enabled });
+      savePreference(config, { profile, isEnabled: enabled, dryRun: flags["dry-run"] });
       const text = preferenceText(env);
       const report = { profile, enabled, ...text, config: config.path };
       printReport(terminal, { report, lines: preferenceLines(text, profile, enabled), flags });

@@ -2,7 +2,7 @@ import { usageError } from "../../../system/errors.ts";
 import { AWS_AUDIENCE, parseRoleArn } from "../../../targets/aws/settings.ts";
 import { AZURE_AUDIENCE, parseAzureId } from "../../../targets/azure/settings.ts";
 import { parseGoogleProvider, parseServiceAccount } from "../../../targets/gcp/settings.ts";
-import type { Target, TargetType } from "../../../targets/target.ts";
+import type { Target } from "../../../targets/target.ts";
 import { type FlagValues, parsed, text } from "../../args/flags.ts";
 
 /** These describe a target with no file. */
@@ -30,7 +30,7 @@ export function targetsOfFlags(flags: FlagValues<typeof describingFlags>): Targe
   if (service_account && !provider) throw usageError("--gcp-service-account needs --gcp-provider");
 
   const targets: Target[] = [];
-  const add = (type: TargetType, aud: string, keys = {}) =>
+  const add = (type: string, aud: string, keys = {}) =>
     targets.push({ name: `the ${type} flags`, type, aud, isFromFlags: true, ...keys });
   if (aud) add("oidc", aud, { name: "the flag --aud" });
   if (role) add("aws", AWS_AUDIENCE, { role });

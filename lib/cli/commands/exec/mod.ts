@@ -1,8 +1,9 @@
 import { runChild } from "../../../system/child.ts";
 import { usageError } from "../../../system/errors.ts";
 import { stopRequested } from "../../../system/signals.ts";
-import { ExecSession } from "../../../targets/exec/session.ts";
-import { findTarget } from "../../../targets/find.ts";
+import { prepareTargets } from "../../../wiring/exec/prepare.ts";
+import { ExecSession } from "../../../wiring/exec/session.ts";
+import { findTarget } from "../../../wiring/targets_file/find.ts";
 import { agentOf, deadlineOf, mintFlags } from "../../args/agent_flags.ts";
 import { command } from "../../args/command.ts";
 import { repeatable, text } from "../../args/flags.ts";
@@ -47,7 +48,7 @@ export default command({
       onTrouble: (error) => terminal.complain("warning", error),
     });
     try {
-      const variables = await Promise.race([session.equip(targets), stopped]);
+      const variables = await Promise.race([prepareTargets(targets, session), stopped]);
       if (typeof variables === "number") return variables;
       terminal.endWait();
       return await runChild(child, { env: variables });

@@ -1,10 +1,7 @@
-import { socketInstance } from "../../../identity/agent_socket.ts";
-import { userHome } from "../../../system/env.ts";
-import { attempt } from "../../../system/errors.ts";
-import { cliCachePath, divertCliCache, isDiverted } from "../../../targets/aws/cli_cache.ts";
 import { getAwsKeys } from "../../../targets/aws/keys.ts";
 import type { AwsTarget } from "../../../targets/aws/settings.ts";
-import { savedTargetsPath, targetNamed } from "../../../targets/saved.ts";
+import { divertCliCache } from "../../../wiring/aws/cli_cache.ts";
+import { targetNamed } from "../../../wiring/targets_file/saved.ts";
 import { command } from "../../args/command.ts";
 import { helperFlags, helperInput } from "./flags.ts";
 
@@ -13,16 +10,11 @@ export default command({
   flags: helperFlags,
   operands: { usage: "NAME", min: 1, max: 1 },
   examples: ["cursor-id helper aws dev"],
-  async run(context, flags, [name]) {
+  async run(context, flags, [name = ""]) {
     const { targets, request } = helperInput(context, flags);
-    const target = targetNamed(name!, targets.filter(({ type }) => type === "aws")) as AwsTarget;
-    const { env, agent } = request;
+    const target = targetNamed(name, targets.filter(({ type }) => type === "aws")) as AwsTarget;
     const keys = await getAwsKeys(target, request);
-    const cache = attempt(() => cliCachePath(userHome(env)));
-    // Only a home that has been set up gets the link, since only there can it be undone.
-    if (cache && (flags.targets === savedTargetsPath(env) || isDiverted(cache))) {
-      divertCliCache(cache, { env, agent: socketInstance(agent.socket) ?? crypto.randomUUID() });
-    }
+    divertCliCache(request);
     context.terminal.json({ Version: 1, ...keys });
   },
 });

@@ -1,8 +1,8 @@
 import { oneLineOf, usageError } from "../../../system/errors.ts";
 import { redactTokens } from "../../../system/text.ts";
-import { targetForRegistry } from "../../../targets/exchange/places.ts";
-import { DEFAULT_USERNAME, type ExchangeTarget } from "../../../targets/exchange/settings.ts";
 import { targetToken } from "../../../targets/token.ts";
+import { registryLogins, targetForRegistry } from "../../../wiring/docker/registries.ts";
+import { usernameOf } from "../../../wiring/username.ts";
 import { command } from "../../args/command.ts";
 import { helperFlags, helperInput, readRequest } from "./flags.ts";
 
@@ -19,12 +19,7 @@ export default command({
   async run(context, flags, [action]) {
     const { terminal } = context;
     const { targets, request } = helperInput(context, flags);
-    const usernameOf = (target: ExchangeTarget) => target.username ?? DEFAULT_USERNAME;
-    if (action === "list") {
-      const logins = (targets as ExchangeTarget[])
-        .flatMap((target) => target.docker?.map((server) => [server, usernameOf(target)]) ?? []);
-      return terminal.json(Object.fromEntries(logins));
-    }
+    if (action === "list") return terminal.json(registryLogins(targets));
     // `docker login` and `docker logout` succeed, and the agent's identity stays in use.
     if (action === "store" || action === "erase") return void readRequest();
     if (action !== "get") throw usageError("expected get, list, store or erase");

@@ -1,7 +1,7 @@
 import { usageError } from "../../../system/errors.ts";
 import { reading, readNamedFile } from "../../../system/read.ts";
 import { KIB } from "../../../system/text.ts";
-import { readSavedTargets, savedTargetsPath } from "../../../targets/saved.ts";
+import { readSavedTargets, savedTargetsPath } from "../../../wiring/targets_file/saved.ts";
 import type { Target, TargetRequest } from "../../../targets/target.ts";
 import { agentOf, deadlineOf, mintFlags, socketFlags } from "../../args/agent_flags.ts";
 import type { Context } from "../../args/command.ts";

@@ -1,6 +1,6 @@
-import { targetForGit } from "../../../targets/exchange/places.ts";
-import { DEFAULT_USERNAME } from "../../../targets/exchange/settings.ts";
 import { replaceToken, targetToken } from "../../../targets/token.ts";
+import { targetForGit } from "../../../wiring/git/places.ts";
+import { usernameOf } from "../../../wiring/username.ts";
 import { command } from "../../args/command.ts";
 import { helperFlags, helperInput, readRequest } from "./flags.ts";
 
@@ -26,7 +26,7 @@ export default command({
       throw error;
     });
     terminal.lines([
-      `username=${target.username ?? DEFAULT_USERNAME}`,
+      `username=${usernameOf(target)}`,
       `password=${value.token}`,
       `password_expiry_utc=${value.expiresAt}`,
     ]);

@@ -1,5 +1,5 @@
 import { usageError } from "../../../system/errors.ts";
-import { vaultStore } from "../../../targets/vault/helper.ts";
+import { vaultStore } from "../../../wiring/vault/helper.ts";
 import { command } from "../../args/command.ts";
 import { helperFlags, helperInput, readRequest } from "./flags.ts";
 

@@ -144,7 +144,7 @@ async function tokensFromFlags(
   }
   if (name) {
     const [{ findTarget }, { targetToken }] = await Promise.all([
-      import("../../../targets/find.ts"),
+      import("../../../wiring/targets_file/find.ts"),
       import("../../../targets/token.ts"),
     ]);
     const [agent, target] = [agentOf(env, flags), await findTarget(env, name, flags.file)];

@@ -5,12 +5,16 @@ import { usageError } from "../../../system/errors.ts";
 import { acquireLock } from "../../../system/lock.ts";
 import { absolutePath } from "../../../system/paths.ts";
 import { shellExports } from "../../../system/text.ts";
-import { readTargetsFile } from "../../../targets/file.ts";
-import { findProjectFile, noTargetsFile, TARGETS_FILE } from "../../../targets/find.ts";
-import { readSavedTargets, type SavedTargets, savedTargetsPath } from "../../../targets/saved.ts";
-import { applyPlan } from "../../../targets/setup/apply.ts";
-import { planSetup } from "../../../targets/setup/plan.ts";
-import { resolveVariables } from "../../../targets/setup/variables.ts";
+import { readTargetsFile } from "../../../wiring/targets_file/read.ts";
+import { findProjectFile, noTargetsFile, TARGETS_FILE } from "../../../wiring/targets_file/find.ts";
+import {
+  readSavedTargets,
+  type SavedTargets,
+  savedTargetsPath,
+} from "../../../wiring/targets_file/saved.ts";
+import { applyPlan } from "../../../wiring/setup/apply.ts";
+import { planSetup } from "../../../wiring/setup/plan.ts";
+import { resolveVariables } from "../../../wiring/shell/variables.ts";
 import { command, type Context } from "../../args/command.ts";
 import { jsonFlag, text, toggle } from "../../args/flags.ts";
 import { reportLines } from "./report.ts";
@@ -48,7 +52,7 @@ export default command({
     // It is held until the process ends.
     if (lockFolder) await acquireLock(`${lockFolder}/setup.lock`, new Deadline(LOCK_WAIT_MS));
     const plan = await planSetup(env, wanted);
-    if (!dryRun) applyPlan(plan, env);
+    applyPlan(plan, { env, dryRun });
     if (!json) return terminal.lines(reportLines(plan, { env, wanted, dryRun }));
     terminal.json({
       file: wanted?.source ?? null,

@@ -1,8 +1,8 @@
 import { type Env, userHome } from "../../../system/env.ts";
 import { plural } from "../../../system/text.ts";
-import type { SavedTargets } from "../../../targets/saved.ts";
-import type { SetupPlan } from "../../../targets/setup/plan.ts";
-import { resolveVariables } from "../../../targets/setup/variables.ts";
+import type { SavedTargets } from "../../../wiring/targets_file/saved.ts";
+import type { SetupPlan } from "../../../wiring/setup/plan.ts";
+import { resolveVariables } from "../../../wiring/shell/variables.ts";
 
 const DONE = { create: "Created", update: "Updated", remove: "Removed" };
 

@@ -1,7 +1,7 @@
 import { usageError } from "../../../system/errors.ts";
-import { findTarget } from "../../../targets/find.ts";
-import { KINDS } from "../../../targets/table.ts";
+import { kindOf } from "../../../targets/table.ts";
 import { targetToken } from "../../../targets/token.ts";
+import { findTarget } from "../../../wiring/targets_file/find.ts";
 import { agentOf, deadlineOf, mintFlags } from "../../args/agent_flags.ts";
 import { command } from "../../args/command.ts";
 import { duration, text, toggle } from "../../args/flags.ts";
@@ -30,7 +30,7 @@ export default command({
     const { scope, fresh, "id-token": idTokenFor, "min-ttl": minTtlMs } = flags;
     const output = tokenOutput(context, flags);
     const target = await findTarget(env, name!, flags.file);
-    const { takes = [] } = KINDS[target.type];
+    const { takes = [] } = kindOf(target);
     const notFor = (flag: string) => usageError(`a target of type ${target.type} takes no ${flag}`);
     if (scope && !takes.includes("scope")) throw notFor("--scope");
     if (idTokenFor && !takes.includes("idTokenFor")) throw notFor("--id-token");

@@ -1,0 +1,34 @@
+// The temporary files that stand beside a file while it is replaced. Only a kill leaves one behind.
+import { attempt } from "./errors.ts";
+import { basename, dirname } from "./paths.ts";
+
+const SUFFIX = ".cursor-id-tmp";
+
+export function temporaryPath(path: string, label: string = crypto.randomUUID()): string {
+  return `${prefixOf(path)}${label}${SUFFIX}`;
+}
+
+export function isTemporaryName(name: string): boolean {
+  return name.startsWith(".") && name.endsWith(SUFFIX);
+}
+
+export function leftoversIn(dir: string): string[] {
+  const entries = attempt(() => [...Deno.readDirSync(dir)]) ?? [];
+  return entries.filter(({ name }) => isTemporaryName(name)).map(({ name }) => `${dir}/${name}`);
+}
+
+/** Removes those of one file. Another process that is writing that file just now would fail. */
+export function removeLeftoversOf(path: string): void {
+  for (const leftover of leftoversIn(dirname(path))) {
+    if (leftover.startsWith(prefixOf(path))) attempt(() => Deno.removeSync(leftover));
+  }
+}
+
+/** Removes all those in a folder. Call it only under a lock that every writer there takes. */
+export function removeLeftovers(dir: string): void {
+  for (const path of leftoversIn(dir)) attempt(() => Deno.removeSync(path));
+}
+
+function prefixOf(path: string): string {
+  return `${dirname(path)}/.${basename(path).slice(0, 32)}.`;
+}

@@ -1,8 +1,0 @@
-import type { Wiring } from "../setup/wiring.ts";
-import type { AzureTarget } from "./settings.ts";
-
-/** Azure's tools have no hook that runs a program, so all that `setup` can do is say so. */
-export function wire([first]: AzureTarget[]): Wiring {
-  const note = `Azure's tools need a wrapper: cursor-id exec --target ${first!.name} -- COMMAND`;
-  return { edits: [], notes: [note] };
-}

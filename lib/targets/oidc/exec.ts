@@ -1,7 +1,0 @@
-import type { EnvChanges } from "../../system/env.ts";
-import type { ExecSession } from "../exec/session.ts";
-import type { Target } from "../target.ts";
-
-export async function equip(target: Target, session: ExecSession): Promise<EnvChanges> {
-  return { CURSOR_ID_TOKEN_FILE: await session.keepToken("token", target) };
-}

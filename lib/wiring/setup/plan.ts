@@ -1,0 +1,94 @@
+// Works out what `setup` would change, and changes nothing. `--dry-run` and `doctor` stop here.
+import { readByteText, toByteText } from "../../system/byte_text.ts";
+import { readCertificates } from "../../system/certificates.ts";
+import { type Env, userHome } from "../../system/env.ts";
+import { usageError } from "../../system/errors.ts";
+import { reading } from "../../system/read.ts";
+import type { FileChange } from "../../system/user_file.ts";
+import { isInSessionFolder } from "../exec/folder.ts";
+import { helperCommand } from "../hooks.ts";
+import { variableEdits } from "../shell/variables.ts";
+import { PROGRAMS } from "../table.ts";
+import {
+  formatSaved,
+  type SavedTargets,
+  savedTargetsPath,
+  setupFolder,
+} from "../targets_file/saved.ts";
+import { withoutBlock } from "./block.ts";
+import { editorNamed } from "./editors.ts";
+import { readRecord, type SetupRecord } from "./record.ts";
+import { joinWiring, type Machine, ownFile, type SetupEdit, type Wiring } from "./wiring.ts";
+
+export interface SetupPlan extends Required<Wiring> {
+  changes: FileChange[];
+  last: SetupRecord;
+}
+
+/** Without targets, the plan undoes everything. */
+export async function planSetup(env: Env, wanted?: SavedTargets): Promise<SetupPlan> {
+  const last = readRecord(env);
+  const wiring = joinWiring(wanted ? await wireAll(wanted, machineOf(env, last)) : []);
+  const misplaced = wiring.edits.find(({ path }) => isInSessionFolder(path));
+  if (misplaced) {
+    throw usageError(
+      `${misplaced.path} belongs to cursor-id exec, and will go when that ends`,
+      "run setup outside exec",
+    );
+  }
+  const changes: FileChange[] = [];
+  const edits = [...wiring.edits, ...last.edits.filter(({ path }) => !editOf(path, wiring.edits))];
+  for (const { path, editor } of edits) {
+    const change = (await editorNamed(editor))(path, {
+      written: editOf(path, last.edits)?.lines.map(toByteText) ?? [],
+      wanted: editOf(path, wiring.edits)?.lines.map(toByteText),
+      wasCreated: last.created.includes(path),
+    });
+    if (change) changes.push(change);
+  }
+  return { ...wiring, changes, last };
+}
+
+function machineOf(env: Env, last: SetupRecord): Machine {
+  return {
+    env,
+    home: userHome(env),
+    folder: setupFolder(env),
+    helper: (tool) => helperCommand(tool, savedTargetsPath(env)),
+    linesIn: (path) => editOf(path, last.edits)?.lines.map(toByteText) ?? [],
+    read(path) {
+      const text = readByteText(path) ?? "";
+      // Here the complaint about a broken block can still name its file.
+      reading(path, () => withoutBlock(text));
+      return text;
+    },
+  };
+}
+
+async function wireAll(
+  { source, targets: given }: SavedTargets,
+  machine: Machine,
+): Promise<Wiring[]> {
+  // A CA file is copied too, as whoever can change it can stand in for the server.
+  const copies: SetupEdit[] = [];
+  const targets = given.map((target) => {
+    if (!target.ca_file) return target;
+    const copy = ownFile(
+      `${machine.folder}/${target.name}.ca.pem`,
+      readCertificates(target.ca_file),
+    );
+    copies.push(copy);
+    return { ...target, ca_file: copy.path };
+  });
+  const saved = ownFile(savedTargetsPath(machine.env), formatSaved({ source, targets }));
+  const parts: Wiring[] = [{ edits: [...copies, saved] }];
+  for (const { serves, setup } of Object.values(PROGRAMS)) {
+    const [first, ...rest] = targets.filter(({ type }) => serves(type));
+    if (setup && first) parts.push((await setup()).wire([first, ...rest], machine));
+  }
+  return [...parts, { edits: variableEdits(joinWiring(parts), machine) }];
+}
+
+function editOf(path: string, edits: SetupEdit[]): SetupEdit | undefined {
+  return edits.find((edit) => edit.path === path);
+}

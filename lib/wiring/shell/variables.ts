@@ -1,0 +1,57 @@
+import type { Env } from "../../system/env.ts";
+import { attempt } from "../../system/errors.ts";
+import { shellCommand as quote } from "../../system/text.ts";
+import {
+  type Machine,
+  ownFile,
+  type SetupEdit,
+  type Variable,
+  type Wiring,
+} from "../setup/wiring.ts";
+
+/** One file that sets the variables, and a line that reads it in each shell's start-up file. */
+export function variableEdits(
+  { variables, shellLines }: Required<Wiring>,
+  { env, home, folder }: Machine,
+): SetupEdit[] {
+  const commands = [...variables.map(shellLine), ...shellLines];
+  if (commands.length === 0) return [];
+  const content = ["# Written by cursor-id setup.", ...commands].join("\n");
+  const file = ownFile(`${folder}/env.sh`, content);
+  // bash reads .profile at login only where neither of these exists.
+  const bashLogin = [`${home}/.bash_profile`, `${home}/.bash_login`]
+    .filter((path) => attempt(() => Deno.statSync(path))).slice(0, 1);
+  const zsh = `${env("ZDOTDIR") ?? home}/.zshenv`;
+  const lines = [`if test -r ${quote(file.path)}; then . ${quote(file.path)}; fi`];
+  const hooks = [`${home}/.profile`, ...bashLogin, `${home}/.bashrc`, zsh]
+    .map((path): SetupEdit => ({ path, editor: "shell", lines }));
+  return [file, ...hooks];
+}
+
+function shellLine({ name, value, onlyWith, list }: Variable): string {
+  if (list) {
+    const { separator, start } = list;
+    return `case \${${name}-} in *${quote(value)}*) ;; ` +
+      `"") export ${name}=${quote(start ? start + separator + value : value)} ;; ` +
+      `*) export ${name}="$${name}"${quote(separator + value)} ;; esac`;
+  }
+  const guard = onlyWith ? `[ "$${onlyWith.name}" != ${quote(onlyWith.value)} ] || ` : "";
+  return `${guard}[ -n "\${${name}-}" ] || export ${name}=${quote(value)}`;
+}
+
+/** The values that the file would leave in a shell that has `env`, where they are ours. */
+export function resolveVariables(variables: Variable[], env: Env): Record<string, string> {
+  const resolved: Record<string, string> = {};
+  for (const { name, value, onlyWith, list } of variables) {
+    const current = env(name);
+    if (list) {
+      const start = current ?? list.start;
+      resolved[name] = start?.includes(value)
+        ? start
+        : [start ?? [], value].flat().join(list.separator);
+    } else if ((current ?? value) === value && (!onlyWith || resolved[onlyWith.name])) {
+      resolved[name] = value;
+    }
+  }
+  return resolved;
+}
