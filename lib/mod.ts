@@ -20,6 +20,7 @@ import type { Env } from "./system/env.ts";
 import { attempt } from "./system/errors.ts";
 import { createClient } from "./system/http_client.ts";
 import { readNamedFile } from "./system/read.ts";
+import { bareHost } from "./system/url.ts";
 import type { PolicyLayer } from "./verify/policy.ts";
 import { readPolicy } from "./verify/policy_file.ts";
 
@@ -82,13 +83,21 @@ export function createVerifier(options: VerifyOptions): Verify {
   const own = caFile ? [readCertificates(caFile)] : [];
   return createVerifierOn({
     env: hostEnv,
-    // A program's variables are not ours to set, so the system's CAs are handed over as a list.
-    // Without --allow-sys, Deno's own list has to do.
-    fetch: createClient(() => [...attempt(() => getCACertificates("system")) ?? [], ...own]).fetch,
+    fetch: createClient((url) => Deno.createHttpClient(clientOptions(url, own))).fetch,
     openFile: openKeyFile,
     replayStore: () => new ReplayFolder(findCacheDir(hostEnv)),
     caHint: "add its CA to the system's store, or name it with `caFile`",
   }, shared);
+}
+
+/** The commands choose their CAs and proxy through variables, but a host program's are not ours to set. */
+function clientOptions(url: URL, certificates: string[]): Deno.CreateHttpClientOptions {
+  // Plain HTTP must stay on this machine, so the server is named as its own proxy.
+  if (url.protocol === "http:") {
+    return { proxy: { transport: "tcp", hostname: bareHost(url), port: Number(url.port || 80) } };
+  }
+  // Without --allow-sys, Deno's own list has to do.
+  return { caCerts: [...attempt(() => getCACertificates("system")) ?? [], ...certificates] };
 }
 
 /** Reads a policy file into options for `createVerifier`. */

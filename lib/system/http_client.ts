@@ -38,19 +38,25 @@ export function commandClient(certificates?: string): HttpClient {
   const ignored = loadSystemCas()
     .map((name) => `${name} was ignored, as it leads to no certificates; correct it, or `);
   return {
-    ...createClient(() => certificates ? [certificates] : []),
+    ...createClient((url) =>
+      url.protocol === "https:"
+        ? denoClient({ caCerts: certificates ? [certificates] : [] })
+        // Plain HTTP must stay on this machine, whatever HTTP_PROXY says.
+        : withProcessEnv({ NO_PROXY: bareHost(url) }, () => denoClient({}))
+    ),
     proxyFor: (url) => proxyFor(url, processEnv),
     caHint: ignored.join("") + CA_HINT,
   };
 }
 
-/** A `fetch` that also trusts `caCerts`, never follows a redirect and never repeats a request. */
-export function createClient(caCerts: () => string[]): Pick<HttpClient, "fetch" | "close"> {
+/** A `fetch` that calls `connect` once for each origin, never follows a redirect and never repeats a request. */
+export function createClient(
+  connect: (url: URL) => Deno.HttpClient,
+): Pick<HttpClient, "fetch" | "close"> {
   const clients = new Map<string, Deno.HttpClient>();
   return {
     fetch(url, init) {
-      const client = clients.get(url.origin) ??
-        denoClient(url.protocol === "https:" ? { caCerts: caCerts() } : directTo(url));
+      const client = clients.get(url.origin) ?? connect(url);
       clients.set(url.origin, client);
       // When a reused connection breaks, Deno sends any body again except a Blob or a stream.
       const body = typeof init.body === "string" ? new Blob([init.body]) : init.body;
@@ -58,15 +64,6 @@ export function createClient(caCerts: () => string[]): Pick<HttpClient, "fetch" 
     },
     close: () => clients.forEach((client) => client.close()),
   };
-}
-
-/**
- * Plain HTTP must stay on this machine, whatever HTTP_PROXY says, so the server is named as its own
- * proxy. Deno 2 reads the first three keys, and Deno 1.41 the last.
- */
-function directTo(url: URL): Deno.CreateHttpClientOptions {
-  const address = { hostname: bareHost(url), port: Number(url.port || 80), url: url.origin };
-  return { proxy: { transport: "tcp", ...address } };
 }
 
 let ignoredVariables: string[] | undefined;
