@@ -1,6 +1,6 @@
 // The one way tests run the product: a temporary HOME, loopback endpoints and nothing inherited.
 import assert from "node:assert/strict";
-import { cpSync } from "node:fs";
+import { cpSync, lchownSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { startEmulator } from "../../lib/emulator/emulator.ts";
 import { attempt } from "../../lib/system/errors.ts";
@@ -78,6 +78,7 @@ export class Sandbox {
   };
   #cleanups = [];
   #user = {};
+  #givesAll = false;
 
   constructor() {
     for (const dir of [this.home, this.env.TMPDIR]) Deno.mkdirSync(dir);
@@ -99,7 +100,7 @@ export class Sandbox {
   }
 
   /** From here on commands run as a user who is not root and who owns what exists so far. */
-  async dropRoot() {
+  async dropRoot({ alsoLaterFiles = false } = {}) {
     if (Deno.uid() !== 0) return;
     // The originals may be in folders that only root can enter.
     await this.sh("rm -r lib bin/cursor-id");
@@ -107,6 +108,18 @@ export class Sandbox {
     this.#install((from, to) => cpSync(from, to, { recursive: true, filter }));
     await this.sh(`chown -hR ${NOBODY}:${NOBODY} .`);
     this.#user = { uid: NOBODY, gid: NOBODY };
+    this.#givesAll = alsoLaterFiles;
+  }
+
+  /** Hands the user whatever the test itself has made as root, such as files and sockets. */
+  #giveAway(path) {
+    // A running command may remove things meanwhile.
+    attempt(() => {
+      const { uid, isDirectory } = Deno.lstatSync(path);
+      if (uid === 0) lchownSync(path, NOBODY, NOBODY);
+      if (!isDirectory || path === this.path("lib")) return;
+      for (const { name } of Deno.readDirSync(path)) this.#giveAway(`${path}/${name}`);
+    });
   }
 
   path(name) {
@@ -173,6 +186,7 @@ export class Sandbox {
 
   /** Starts any program. Its `stdout` and `stderr` grow as it runs; `done` gives the result. */
   spawn([program, ...args], { env = {}, cwd = this.dir, stdin = undefined } = {}) {
+    if (this.#givesAll) this.#giveAway(this.dir);
     const child = new Deno.Command(program, {
       args,
       cwd,
