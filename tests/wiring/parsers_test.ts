@@ -8,7 +8,7 @@ import { hasCredentials, parseProfiles, settingLines } from "../../lib/wiring/aw
 import { withRegistries } from "../../lib/wiring/docker/config.ts";
 import { targetForGit } from "../../lib/wiring/git/places.ts";
 import { withBlock } from "../../lib/wiring/setup/block.ts";
-import { readTargetsFile } from "../../lib/wiring/targets_file/read.ts";
+import { readTargetsFiles } from "../../lib/wiring/targets_file/read.ts";
 import { targetsSchema } from "../../tools/build_schema.ts";
 import { ROOT, test } from "../support/harness.ts";
 import { property } from "../support/property.ts";
@@ -114,7 +114,7 @@ test("a damaged target is refused with its line, and an accepted one fits the sc
   const outcomes = new Set();
   const check = async (target, [key, value]) => {
     const path = writeTargets(box, { a: { ...target, [key]: value } });
-    const error = await readTargetsFile(path).then(() => undefined, (error) => error);
+    const error = await readTargetsFiles([path]).then(() => undefined, (error) => error);
     outcomes.add(!error);
     if (!error) return assert.ok(fits(JSON.parse(box.read(path))), JSON.stringify(fits.errors));
     assert.ok(error instanceof CursorIdError);

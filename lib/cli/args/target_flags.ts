@@ -1,6 +1,5 @@
-import { type Flag, text } from "./flags.ts";
+import { type Flag, repeatable, text } from "./flags.ts";
 
-export const targetsFileFlag: Flag<string | undefined> = text(
-  "FILE",
-  "Read the targets from here (default: setup's copy, else the project's file)",
+export const targetsFileFlag: Flag<string[] | undefined> = repeatable(
+  text("FILE", "Read the targets from here, and not from setup's copy or the project's file"),
 );

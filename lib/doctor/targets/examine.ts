@@ -3,7 +3,7 @@ import { usableCacheDir } from "../../system/cache_dir.ts";
 import type { Env } from "../../system/env.ts";
 import { attempt, hintOf, reasonOf } from "../../system/errors.ts";
 import { isFile } from "../../system/read.ts";
-import { findProjectFile } from "../../wiring/targets_file/find.ts";
+import { findProjectFile, readNamedOrProjectFiles } from "../../wiring/targets_file/find.ts";
 import { readSavedTargets, savedTargetsPath } from "../../wiring/targets_file/saved.ts";
 import { planSetup, type SetupPlan } from "../../wiring/setup/plan.ts";
 import type { Target } from "../../targets/target.ts";
@@ -62,28 +62,23 @@ async function survey(env: Env, isAgent: boolean): Promise<Survey | undefined> {
 
   const copy = attempt(() => savedTargetsPath(env));
   const saved = copy ? await orFinding(copy, () => readSavedTargets(copy)) : undefined;
-  const source = saved?.source ?? attempt(findProjectFile);
-  if (!source) return findings.length > 0 ? { findings } : undefined;
+  const sources = saved?.sources ?? [attempt(findProjectFile) ?? []].flat();
+  const [path] = sources;
+  if (!path) return findings.length > 0 ? { findings } : undefined;
   // The helpers need only the copy, so a checkout that has gone is no fault.
-  const isThere = isFile(source);
-  const { readTargetsFile } = await import("../../wiring/targets_file/read.ts");
-  const current = isThere ? await orFinding(source, () => readTargetsFile(source)) : undefined;
+  const current = sources.every(isFile)
+    ? await orFinding(path, () => readNamedOrProjectFiles(sources))
+    : undefined;
 
   if (!saved) {
     if (current && isAgent) {
       const message = "setup has not run, so no tool uses these targets";
-      findings.push(
-        finding("wiring-missing", { path: source, message, fix: setupCommand(source) }),
-      );
+      findings.push(finding("wiring-missing", { path, message, fix: setupCommand(sources) }));
     }
-    return { targets: current, findings };
+    return { targets: current?.targets, findings };
   }
-  const plan = await orFinding(source, () => planSetup(env, saved));
-  if (plan) findings.push(...checkWiring(env, plan, source));
-  if (plan && current) {
-    findings.push(
-      ...await orFinding(source, () => checkCopy(env, { source, targets: current })) ?? [],
-    );
-  }
+  const plan = await orFinding(path, () => planSetup(env, saved));
+  if (plan) findings.push(...checkWiring(env, plan, sources));
+  if (plan && current) findings.push(...await orFinding(path, () => checkCopy(env, current)) ?? []);
   return { targets: saved.targets, plan, findings };
 }

@@ -6,13 +6,13 @@ import { resolveVariables } from "../../wiring/shell/variables.ts";
 import type { Finding } from "../finding.ts";
 import { finding } from "./findings.ts";
 
-export function setupCommand(source: string): string {
-  return shellCommand("cursor-id", "setup", "--file", source);
+export function setupCommand(sources: string[]): string {
+  return shellCommand("cursor-id", "setup", ...sources.flatMap((path) => ["--file", path]));
 }
 
 /** Compares the disk and this shell with what `setup` makes of the saved targets. */
-export function checkWiring(env: Env, plan: SetupPlan, source: string): Finding[] {
-  const fix = setupCommand(source);
+export function checkWiring(env: Env, plan: SetupPlan, sources: string[]): Finding[] {
+  const fix = setupCommand(sources);
   const findings = plan.changes.map(({ path, action }) =>
     action === "create"
       ? finding("wiring-missing", {
@@ -36,13 +36,13 @@ export function checkWiring(env: Env, plan: SetupPlan, source: string): Finding[
 }
 
 /** Whether the project's file still says what the helpers' copy says. */
-export async function checkCopy(env: Env, current: Required<SavedTargets>): Promise<Finding[]> {
+export async function checkCopy(env: Env, current: SavedTargets): Promise<Finding[]> {
   const { changes } = await planSetup(env, current);
   const isCopy = (path: string) => path === savedTargetsPath(env) || path.endsWith(".ca.pem");
   if (!changes.some(({ path }) => isCopy(path))) return [];
   return [finding("wiring-stale", {
-    path: current.source,
+    path: current.sources.join(", "),
     message: "it or a CA file has changed since setup ran, and the tools keep the earlier targets",
-    fix: setupCommand(current.source),
+    fix: setupCommand(current.sources),
   })];
 }

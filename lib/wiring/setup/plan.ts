@@ -66,12 +66,12 @@ function machineOf(env: Env, last: SetupRecord): Machine {
 }
 
 async function wireAll(
-  { source, targets: given }: SavedTargets,
+  wanted: SavedTargets,
   machine: Machine,
 ): Promise<Wiring[]> {
   // A CA file is copied too, as whoever can change it can stand in for the server.
   const copies: SetupEdit[] = [];
-  const targets = given.map((target) => {
+  const targets = wanted.targets.map((target) => {
     if (!target.ca_file) return target;
     const copy = ownFile(
       `${machine.folder}/${target.name}.ca.pem`,
@@ -80,7 +80,7 @@ async function wireAll(
     copies.push(copy);
     return { ...target, ca_file: copy.path };
   });
-  const saved = ownFile(savedTargetsPath(machine.env), formatSaved({ source, targets }));
+  const saved = ownFile(savedTargetsPath(machine.env), formatSaved({ ...wanted, targets }));
   const parts: Wiring[] = [{ edits: [...copies, saved] }];
   for (const { serves, setup } of Object.values(PROGRAMS)) {
     const [first, ...rest] = targets.filter(({ type }) => serves(type));

@@ -1,7 +1,7 @@
 import type { Env } from "../../system/env.ts";
 import { attempt, usageError } from "../../system/errors.ts";
 import { dirname, resolveFrom } from "../../system/paths.ts";
-import { readSavedTargets, savedTargetsPath, targetNamed } from "./saved.ts";
+import { readSavedTargets, type SavedTargets, savedTargetsPath, targetNamed } from "./saved.ts";
 import type { Target } from "../../targets/target.ts";
 
 export const TARGETS_FILE = ".cursor/identity.jsonc";
@@ -19,22 +19,25 @@ export function findProjectFile(): string | undefined {
   }
 }
 
-export function noTargetsFile(): Error {
-  return usageError(
-    `this project has no ${TARGETS_FILE}`,
-    "write one as docs/clouds.md shows, or name another with --file",
-  );
+/** What `files` say, or without any, the project's file. */
+export async function readNamedOrProjectFiles(files?: string[]): Promise<SavedTargets> {
+  const paths = files ?? [findProjectFile() ?? []].flat();
+  if (paths.length === 0) {
+    throw usageError(
+      `this project has no ${TARGETS_FILE}`,
+      "write one as docs/clouds.md shows, or name another with --file",
+    );
+  }
+  const { readTargetsFiles } = await import("./read.ts");
+  return await readTargetsFiles(paths);
 }
 
 /**
- * A target from `file`, else from the copy that `setup` made, so that a later checkout cannot
+ * A target from `files`, else from the copy that `setup` made, so that a later checkout cannot
  * redirect it. Until `setup` has run, it comes from the project's file.
  */
-export async function findTarget(env: Env, name: string, file?: string): Promise<Target> {
-  const saved = file ? undefined : readSavedTargets(savedTargetsPath(env));
+export async function findTarget(env: Env, name: string, files?: string[]): Promise<Target> {
+  const saved = files ? undefined : readSavedTargets(savedTargetsPath(env));
   if (saved) return targetNamed(name, saved.targets, "; after adding one, run: cursor-id setup");
-  const path = file ?? findProjectFile();
-  if (!path) throw noTargetsFile();
-  const { readTargetsFile } = await import("./read.ts");
-  return targetNamed(name, await readTargetsFile(path));
+  return targetNamed(name, (await readNamedOrProjectFiles(files)).targets);
 }

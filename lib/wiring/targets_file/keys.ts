@@ -9,7 +9,7 @@ import type { Keys, Settings } from "../../targets/target.ts";
 import { PROGRAMS } from "../table.ts";
 
 export const MAX_TARGETS = 200;
-/** Of git's places, and of docker's registries, in the whole file. */
+/** Of git's places, and of docker's registries, in all the files. */
 export const MAX_LISTED = 500;
 
 /** A name becomes a profile, a context and a file. Names like "1" would lose their order. */

@@ -9,8 +9,8 @@ import type { Target } from "../../targets/target.ts";
 const VERSION = 1;
 
 export interface SavedTargets {
-  /** The file that they came from. */
-  source?: string;
+  /** The files that they came from, as absolute paths. */
+  sources: string[];
   targets: Target[];
 }
 
@@ -45,7 +45,11 @@ export function readSaved<T>(path: string, key: keyof T & string): T | undefined
 }
 
 export function readSavedTargets(path: string): SavedTargets | undefined {
-  return readSaved<SavedTargets>(path, "targets");
+  const saved = readSaved<SavedTargets & { source?: string; version?: number }>(path, "targets");
+  if (!saved) return undefined;
+  // 0.2.0 saved a single `source`.
+  const { version: _, source, sources = source ? [source] : [], ...content } = saved;
+  return { sources, ...content };
 }
 
 export function targetNamed(name: string, targets: Target[], advice = ""): Target {

@@ -3,20 +3,14 @@ import { Deadline } from "../../../system/deadline.ts";
 import { SECOND } from "../../../system/duration.ts";
 import { usageError } from "../../../system/errors.ts";
 import { acquireLock } from "../../../system/lock.ts";
-import { absolutePath } from "../../../system/paths.ts";
 import { shellExports } from "../../../system/text.ts";
-import { readTargetsFile } from "../../../wiring/targets_file/read.ts";
-import { findProjectFile, noTargetsFile, TARGETS_FILE } from "../../../wiring/targets_file/find.ts";
-import {
-  readSavedTargets,
-  type SavedTargets,
-  savedTargetsPath,
-} from "../../../wiring/targets_file/saved.ts";
+import { readNamedOrProjectFiles, TARGETS_FILE } from "../../../wiring/targets_file/find.ts";
+import { readSavedTargets, savedTargetsPath } from "../../../wiring/targets_file/saved.ts";
 import { applyPlan } from "../../../wiring/setup/apply.ts";
 import { planSetup } from "../../../wiring/setup/plan.ts";
 import { resolveVariables } from "../../../wiring/shell/variables.ts";
 import { command, type Context } from "../../args/command.ts";
-import { jsonFlag, text, toggle } from "../../args/flags.ts";
+import { jsonFlag, repeatable, text, toggle } from "../../args/flags.ts";
 import { reportLines } from "./report.ts";
 
 const LOCK_WAIT_MS = 30 * SECOND;
@@ -26,7 +20,7 @@ export default command({
   details: `Reads the targets in ${TARGETS_FILE} and sets each tool's own hook. It mints nothing ` +
     "and needs no socket, so it belongs in the install script. It can be run again at any time.",
   flags: {
-    file: text("FILE", `The targets (default: the project's ${TARGETS_FILE})`),
+    file: repeatable(text("FILE", `Read this instead of the project's ${TARGETS_FILE}`)),
     "dry-run": toggle("Say what would change, and change nothing"),
     undo: toggle("Take out everything that setup put in"),
     "print-env": toggle("Only print the variables of the last setup, as shell exports"),
@@ -47,7 +41,7 @@ export default command({
       throw usageError("--print-env goes with no other flag but --json", "run setup first");
     }
 
-    const wanted = undo ? undefined : await readWanted(file);
+    const wanted = undo ? undefined : await readNamedOrProjectFiles(file);
     const lockFolder = dryRun ? undefined : usableCacheDir(env);
     // It is held until the process ends.
     if (lockFolder) await acquireLock(`${lockFolder}/setup.lock`, new Deadline(LOCK_WAIT_MS));
@@ -55,7 +49,8 @@ export default command({
     applyPlan(plan, { env, dryRun });
     if (!json) return terminal.lines(reportLines(plan, { env, wanted, dryRun }));
     terminal.json({
-      file: wanted?.source ?? null,
+      file: wanted?.sources[0] ?? null,
+      files: wanted?.sources ?? [],
       targets: wanted?.targets.map(({ name, type }) => ({ name, type })) ?? [],
       changes: plan.changes.map(({ action, path }) => ({ action, path })),
       notes: plan.notes,
@@ -63,11 +58,6 @@ export default command({
     });
   },
 });
-
-async function readWanted(file = findProjectFile()): Promise<SavedTargets> {
-  if (!file) throw noTargetsFile();
-  return { source: absolutePath(file), targets: await readTargetsFile(file) };
-}
 
 async function printVariables({ env, terminal }: Context, json: boolean): Promise<void> {
   const saved = readSavedTargets(savedTargetsPath(env));
