@@ -8,31 +8,8 @@ permissions:
   contents: read
 
 jobs:
-  binary:
-    strategy:
-      matrix:
-        include:
-          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
-          - { runner: macos-15-intel, target: x86_64-apple-darwin }
-          - { runner: macos-15, target: aarch64-apple-darwin }
-    runs-on: ${{ matrix.runner }}
-    env:
-      TARGET: ${{ matrix.target }}
-    steps:
-      - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - run: npm install -g deno@2.9.6
-      - run: deno task compile --target "$TARGET"
-      - name: Check that the tag is this version
-        run: test "v$(dist/cursor-id --version)" = "$GITHUB_REF_NAME"
-      - run: deno task test:binary
-      - run: mv dist/cursor-id "cursor-id-$TARGET"
-      - uses: actions/upload-artifact@v6
-        with:
-          name: ${{ matrix.target }}
-          path: cursor-id-${{ matrix.target }}
+  binaries:
+    uses: ./.github/workflows/binaries.yml
 
   package:
     runs-on: ubuntu-24.04
@@ -40,6 +17,8 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      - name: Check that the tag is this version
+        run: test "v$(node -p 'require("./package.json").version')" = "$GITHUB_REF_NAME"
       - run: mkdir package && npm pack --pack-destination package && cp dist/LICENSES.txt package
       - uses: actions/upload-artifact@v6
         with:
@@ -48,7 +27,7 @@ jobs:
 
   # Only this job can write, and it runs no dependency's code.
   publish:
-    needs: [binary, package]
+    needs: [binaries, package]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
