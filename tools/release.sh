@@ -16,6 +16,6 @@ cat <<NOTES
 Install this version:
 
 \`\`\`sh
-f=\$(mktemp) && curl -fsSLo "\$f" $2/install.sh && echo "${sum%% *}  \$f" | sha256sum -c - && sh "\$f"
+f=\$(mktemp) && curl -fsSLo "\$f" $2/install.sh && { { shasum -a 256 || sha256sum; } <"\$f" 2>/dev/null | grep -q "^${sum%% *} " || ! echo "wrong SHA-256" >&2; } && sh "\$f"
 \`\`\`
 NOTES

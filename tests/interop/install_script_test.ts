@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { ROOT } from "../support/harness.ts";
+import { assertFails, ROOT } from "../support/harness.ts";
 import { documented, interopTest } from "../support/programs.ts";
 
 const NAME = `cursor-id-${Deno.build.target}`;
@@ -47,7 +47,7 @@ for (
     ["a download cut off", NAME, () => cutOff({ "Content-Length": BINARY.length }), /download/],
     ["a download cut off unannounced", NAME, () => cutOff({}), /SHA-256/],
     ["a missing binary", NAME, () => new Response("", { status: 404 }), /cannot download/],
-    ["a replaced script", "install.sh", () => new Response("touch ran\n"), /did NOT match/],
+    ["a replaced script", "install.sh", () => new Response("touch ran\n"), /wrong SHA-256/],
   ]
 ) {
   interopTest(`${fault} runs nothing and keeps what was installed`, async (box) => {
@@ -62,6 +62,36 @@ for (
   });
 }
 
+interopTest(
+  "on a stock Mac it installs in the user's home, and says how to find it",
+  async (box) => {
+    box.env.HOME = box.write("o'dd home/.profile", "").replace(/\/[^/]*$/, "");
+    box.write("release/cursor-id-aarch64-apple-darwin", BINARY);
+    const release = await publish(box);
+    await box.sh(`mkdir mac; ln -s /bin/bash mac/sh
+    for name in curl grep install mkdir mktemp mv rm sed shasum; do ln -s "$(command -v $name)" mac; done`);
+    box.write("mac/uname", '#!/bin/sh\n[ "$1" = -s ] && echo Darwin || echo arm64\n', 0o755);
+    await box.dropRoot();
+    await box.sh("! test -w /usr/local/bin");
+    const onMac = (script) =>
+      box.spawn(["/bin/zsh", "-fc", script], { env: { PATH: box.path("mac") } }).done;
+    for (const checksum of ["", /[0-9a-f]{32}/.exec(release.line)[0]]) {
+      assertFails(await onMac(release.line.replace(/[0-9a-f]{64}/, checksum)), 1, /wrong SHA-256/);
+    }
+    const { status, stdout, stderr } = await onMac(release.line);
+    assert.equal(status, 0, stderr);
+    assert.match(stdout, /at .*home\/.local\/bin\/cursor-id\nyour PATH/);
+    assert.equal((await onMac(`${/export .*/.exec(stdout)[0]}; cursor-id`)).stdout, "9.9.9\n");
+  },
+);
+
+interopTest("a checksum program that prints nothing installs nothing", async (box) => {
+  await publish(box);
+  box.write("bin/shasum", "#!/bin/sh\n", 0o755);
+  assertFails(await box.spawn(["sh", "release/install.sh", "my bin"]).done, 1, /SHA-256/);
+  assert.deepEqual(box.list("my bin"), []);
+});
+
 interopTest("a folder that cannot be written is named, with what to do", async (box) => {
   const release = await publish(box);
   await box.sh(
@@ -72,6 +102,6 @@ interopTest("a folder that cannot be written is named, with what to do", async (
 });
 
 interopTest("the workflow and the scripts pass actionlint and ShellCheck", async (box) => {
-  await box.sh(`cd '${ROOT}'; actionlint .github/workflows/release.yml
-    shellcheck --severity=warning tools/install.sh tools/release.sh tools/cursor-id`);
+  await box.sh(`cd '${ROOT}'; actionlint .github/workflows/*.yml
+    shellcheck --severity=warning tools/install.sh tools/release.sh tools/cursor-id tools/test_*.sh`);
 });
