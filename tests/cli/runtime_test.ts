@@ -1,19 +1,19 @@
 // What the caller's environment, signals and pipes may and may not do to any command.
 import assert from "node:assert/strict";
-import { assertFails, claimsOf, ROOT, test, until } from "../support/harness.ts";
+import { assertFails, BINARY, claimsOf, ROOT, test, until } from "../support/harness.ts";
 import { testIssuer } from "../support/issuer.ts";
 import { rawSocket } from "../support/node_socket.ts";
 
 function steering(box) {
   return {
     NODE_OPTIONS: `--require ${box.write("hook.cjs", "console.log('hooked')")} -r dotenv/config`,
-    NODE_CHANNEL_FD: "9",
+    // A binary's runtime obeys these before any of our code runs. The package's launcher hides them.
+    ...!BINARY && { NODE_CHANNEL_FD: "9", DENO_LOG: "debug" },
     NODE_DEBUG: "*",
     NODE_NOT_YET_INVENTED: "a 'b'\nNODE_UNSET=$(touch ran) *",
     NODE_EMPTY: "",
     DENO_V8_FLAGS: "--print-bytecode",
     DENO_SERVE_ADDRESS: `unix:${box.path("stray.sock")}`,
-    DENO_LOG: "debug",
     DENO_COVERAGE_DIR: box.path("coverage"),
   };
 }
