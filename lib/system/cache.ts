@@ -1,6 +1,6 @@
 import { ageMs, type Instant } from "./clock.ts";
 import type { Deadline } from "./deadline.ts";
-import { MINUTE } from "./duration.ts";
+import { MINUTE, SECOND } from "./duration.ts";
 import { attempt } from "./errors.ts";
 import { fingerprint } from "./fingerprint.ts";
 import { isTemporaryName } from "./leftovers.ts";
@@ -24,6 +24,9 @@ type Stored<T> = Expiring<T> & { key: string };
 
 const MAX_ENTRY_BYTES = 4 * MIB;
 const LEFTOVER_AGE_MS = 10 * MINUTE;
+const SWEEP_INTERVAL_MS = SECOND;
+
+const nextSweepAt = new Map<string, number>();
 
 /** One entry in the private cache that processes share. Nothing here throws: trouble is a miss. */
 export class CacheSlot<T> {
@@ -44,6 +47,9 @@ export class CacheSlot<T> {
 
   write(entry: Expiring<T>): void {
     attempt(() => writeAtomic(`${this.#stem}.json`, JSON.stringify({ ...entry, key: this.#key })));
+    // A sweep reads every entry, so a command that writes many entries must not sweep for each.
+    if (performance.now() < (nextSweepAt.get(this.#dir) ?? 0)) return;
+    nextSweepAt.set(this.#dir, performance.now() + SWEEP_INTERVAL_MS);
     attempt(() => removeExpired(this.#dir));
   }
 

@@ -1,5 +1,5 @@
 import type { Env } from "./env.ts";
-import { reasonOf } from "./errors.ts";
+import { attempt, reasonOf } from "./errors.ts";
 import { isFolder, isPrivate, lstatIfExists } from "./read.ts";
 
 /** Where the cache may live, best first. Memory leads because Cursor captures the disk. */
@@ -31,6 +31,24 @@ export function findCacheDir(env: Env): CacheDir {
 export function usableCacheDir(env: Env): string | undefined {
   const { path, problem } = findCacheDir(env);
   return problem ? undefined : path;
+}
+
+/** The first usable cache folder that is known to be in memory, for what must never reach a disk. */
+export function memoryCacheDir(env: Env): string | undefined {
+  return cacheDirCandidates(env, isFolder("/dev/shm"))
+    .find((path) => !prepare(path) && isInMemory(path));
+}
+
+/** Only Linux can tell. A folder's name proves nothing: some containers have /dev/shm on a disk. */
+function isInMemory(path: string): boolean {
+  return attempt(() => {
+    const { dev } = Deno.statSync(path);
+    // This is how Linux packs a device's two numbers into one.
+    const [major, minor] = [(dev >> 8) & 0xfff, (dev & 0xff) | ((dev >>> 12) & 0xfff00)];
+    return Deno.readTextFileSync("/proc/self/mountinfo").split("\n").some((mount) =>
+      mount.split(" ", 3)[2] === `${major}:${minor}` && / - (tmpfs|ramfs) /.test(mount)
+    );
+  }) ?? false;
 }
 
 function prepare(path: string): string | undefined {

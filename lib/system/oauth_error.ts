@@ -8,6 +8,8 @@ const MAX_REASON_LENGTH = 500;
 const SHARED_LENGTH = 6;
 /** Too long and too mixed for a word or a UUID, so perhaps a token that we did not send just now. */
 const RANDOM_RUN = /(?=[a-z]*\d)[a-z\d]{24}/i;
+/** Vault puts its reason on the line after this. */
+const VAULT_PREAMBLE = /^\d+ errors? occurred:\s+\* /;
 const SECRET_FIELD = /(token|secret|assertion|jwt|verifier|^code|^authorization)$/i;
 
 export interface StatedError {
@@ -17,13 +19,14 @@ export interface StatedError {
   reason?: string;
 }
 
-/** Reads an error as OAuth, Google's APIs, Vault and Kubernetes write it. */
+/** Reads an error as OAuth, the clouds' APIs, Vault, Kubernetes and token brokers write it. */
 export function statedError(
-  { error, error_description, errors, message }: JsonObject,
+  { error, error_description, errors, message, Message, messages, detail }: JsonObject,
   { form, json, headers }: Omit<HttpRequest, "limitMs"> = {},
 ): StatedError {
   const code = typeof error === "string" && /^[a-z_]{1,40}$/.test(error) ? error : undefined;
-  const text = [error_description, isObject(error) ? error.message : error, errors, message].flat()
+  const text = [error_description, error, errors, message, Message, messages, detail].flat()
+    .map((each) => isObject(each) ? each.message : each)
     .find((text): text is string => typeof text === "string" && text !== "");
   const secrets = [form, json, headers].filter(isObject).flatMap(Object.entries)
     .filter(([name, value]) => SECRET_FIELD.test(name) && typeof value === "string" && value)
@@ -39,7 +42,10 @@ function secretsIn(value: string): string[] {
 
 function withoutSecrets(text: string, secrets: string[]): string {
   const hidden = secrets.reduce((rest, secret) => rest.replaceAll(secret, "[token]"), text);
-  return redactTokens(hidden).replace(/\r?\n.*/s, "").slice(0, MAX_REASON_LENGTH)
+  return redactTokens(hidden).replace(VAULT_PREAMBLE, "").replace(/\r?\n.*/s, "").slice(
+    0,
+    MAX_REASON_LENGTH,
+  )
     .replace(
       /[\w.~+/=%-]+/g,
       (word) => RANDOM_RUN.test(word) || sharesPart(word, secrets) ? "[token]" : word,
