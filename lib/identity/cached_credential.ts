@@ -12,8 +12,8 @@ export interface Agent {
 }
 
 export interface CredentialRecipe<T> {
-  /** Everything that shapes the credential, apart from the agent. */
-  key: unknown[];
+  /** Everything that shapes the credential, apart from the agent. Without it, none is cached. */
+  key?: unknown[];
   obtain(deadline: Deadline): Promise<Expiring<T>>;
   /** How much of its life a cached credential must have left. */
   minRemainingMs(lifetimeMs: number): number;
@@ -24,25 +24,39 @@ export interface CredentialRecipe<T> {
   deadline: Deadline;
 }
 
+/** The place of one credential in a cache. */
+export type CredentialSlot<T> = Pick<CacheSlot<T>, "read" | "write" | "exclusively">;
+
 /** A credential that this agent's processes share: one obtains it while the others wait. */
-export async function cachedCredential<T>(
+export function cachedCredential<T>(
   { socket, cacheDir }: Agent,
   recipe: CredentialRecipe<T>,
 ): Promise<Expiring<T>> {
-  const { deadline } = recipe;
-  const instance = socketInstance(socket) ?? await waitForSocket(socket, deadline);
-  if (!cacheDir) return recipe.obtain(deadline);
+  const slotOf = (key: unknown[]) => cacheDir ? new CacheSlot<T>(cacheDir, key) : undefined;
+  return credentialThrough({ socket, slotOf }, recipe);
+}
 
-  const slot = new CacheSlot<T>(cacheDir, [instance, ...recipe.key]);
-  async function renew(deadline: Deadline): Promise<Expiring<T>> {
+/** The same through any cache. Where `slotOf` gives no slot, nothing is cached. */
+export async function credentialThrough<T>(
+  source: { socket: AgentSocket; slotOf(key: unknown[]): CredentialSlot<T> | undefined },
+  recipe: CredentialRecipe<T>,
+): Promise<Expiring<T>> {
+  const { socket, slotOf } = source;
+  const { deadline, key } = recipe;
+  const instance = socketInstance(socket) ?? await waitForSocket(socket, deadline);
+  const slot = key && slotOf([instance, ...key]);
+  if (!slot) return recipe.obtain(deadline);
+
+  const lifeOf = (entry: Expiring<T>) => remainingMs(entry, socket.runtime.now());
+  const renew = async (deadline: Deadline) => {
     const renewed = await recipe.obtain(deadline);
     slot.write(renewed);
     return renewed;
-  }
+  };
   if (recipe.fresh) return renew(deadline);
 
   const cached = slot.read();
-  if (cached && remainingMs(cached) >= recipe.minRemainingMs(cached.lifetimeMs)) {
+  if (cached && lifeOf(cached) >= recipe.minRemainingMs(cached.lifetimeMs)) {
     deadline.report("using the cached credential");
     return cached;
   }
@@ -57,10 +71,10 @@ export async function cachedCredential<T>(
     });
   } catch (error) {
     if (!fallback || !(error instanceof CursorIdError) || !error.retry) throw error;
-    if (socketInstance(socket) === instance && remainingMs(fallback) > SECOND) {
+    if (socketInstance(socket) === instance && lifeOf(fallback) > SECOND) {
       deadline.report(`${error.message}; using the cached credential`);
       return fallback;
     }
-    return cachedCredential({ socket, cacheDir }, { ...recipe, isStrict: true });
+    return credentialThrough(source, { ...recipe, isStrict: true });
   }
 }

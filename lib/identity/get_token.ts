@@ -2,7 +2,8 @@ import type { Expiring } from "../system/cache.ts";
 import type { Deadline } from "../system/deadline.ts";
 import { MINUTE } from "../system/duration.ts";
 import { retry } from "../system/retry.ts";
-import { type Agent, cachedCredential } from "./cached_credential.ts";
+import type { AgentSocket } from "./agent_socket.ts";
+import { type Agent, cachedCredential, type CredentialRecipe } from "./cached_credential.ts";
 import { mint, type Token } from "./mint.ts";
 import { checkTokenRequest, type TokenRequest } from "./token_request.ts";
 
@@ -18,10 +19,18 @@ export interface GetTokenOptions extends TokenRequest {
 
 /** A token from the cache, or else from the socket. */
 export function getToken(agent: Agent, options: GetTokenOptions): Promise<Expiring<Token>> {
+  return cachedCredential(agent, tokenRecipe(agent.socket, options));
+}
+
+/** How a token is minted, and how long a cached one will do. */
+export function tokenRecipe(
+  socket: AgentSocket,
+  options: GetTokenOptions,
+): CredentialRecipe<Token> {
   const { aud, nonce, subClaim, minTtlMs, fresh, deadline } = options;
   checkTokenRequest(options);
-  return cachedCredential(nonce ? { socket: agent.socket } : agent, {
-    key: ["token", aud, subClaim],
+  return {
+    key: nonce ? undefined : ["token", aud, subClaim],
     minRemainingMs: (lifetimeMs) =>
       minTtlMs === "half" ? lifetimeMs / 2 : minTtlMs ?? DEFAULT_MIN_TTL_MS,
     isStrict: minTtlMs !== undefined,
@@ -29,8 +38,8 @@ export function getToken(agent: Agent, options: GetTokenOptions): Promise<Expiri
     deadline,
     obtain: (deadline) =>
       retry((limitMs) => {
-        deadline.report(`asking ${agent.socket.path} for a token`);
-        return mint(agent.socket, { aud, nonce, subClaim, limitMs });
+        deadline.report(`asking ${socket.path} for a token`);
+        return mint(socket, { aud, nonce, subClaim, limitMs });
       }, deadline),
-  });
+  };
 }

@@ -1,5 +1,4 @@
 import type { Expiring } from "../system/cache.ts";
-import { now } from "../system/clock.ts";
 import { SECOND } from "../system/duration.ts";
 import { attempt } from "../system/errors.ts";
 import { parseJsonObject } from "../system/json.ts";
@@ -7,20 +6,16 @@ import { decodeJwt } from "../system/jwt.ts";
 import type { AgentSocket } from "./agent_socket.ts";
 import { refusalOf } from "./refusal.ts";
 import { badReply, cutOff, socketRequest } from "./socket_request.ts";
-import type { TokenRequest } from "./token_request.ts";
+import type { Token, TokenRequest } from "./token_request.ts";
 
-/** A token and its `exp`, in Unix seconds on the issuer's clock. */
-export interface Token {
-  token: string;
-  expiresAt: number;
-}
+export type { Token };
 
 /** Asks the socket for a token, once. */
 export async function mint(
   socket: AgentSocket,
   { aud, nonce, subClaim, limitMs }: TokenRequest & { limitMs: number },
 ): Promise<Expiring<Token>> {
-  const obtainedAt = now();
+  const obtainedAt = socket.runtime.now();
   const json = JSON.stringify({ aud, nonce, sub_claim: subClaim });
   const reply = await socketRequest(socket, { path: "/v1/tokens/oidc", json, limitMs });
   if (reply.status !== 200) throw refusalOf(reply, subClaim);

@@ -3,7 +3,7 @@ import { CursorIdError, reasonOf } from "../system/errors.ts";
 import { formatHttpMessage, readHttpMessage } from "../system/http_message.ts";
 import { send } from "../system/write.ts";
 import { decodeText } from "../system/text.ts";
-import { type AgentSocket, connectionError } from "./agent_socket.ts";
+import { type AgentSocket, connectionError, type SocketConnection } from "./agent_socket.ts";
 
 export interface SocketRequest {
   path: string;
@@ -23,7 +23,7 @@ export async function socketRequest(
   socket: AgentSocket,
   request: SocketRequest,
 ): Promise<SocketReply> {
-  const connection = await Deno.connect({ transport: "unix", path: socket.path })
+  const connection = await socket.runtime.connect(socket.path)
     .catch((error) => Promise.reject(connectionError(socket, error)));
   try {
     const reply = await within(request.limitMs, converse(connection, request));
@@ -40,7 +40,10 @@ export async function socketRequest(
   });
 }
 
-async function converse(connection: Deno.Conn, request: SocketRequest): Promise<SocketReply> {
+async function converse(
+  connection: SocketConnection,
+  request: SocketRequest,
+): Promise<SocketReply> {
   const { path, json } = request;
   const bytes = formatHttpMessage(`${json ? "POST" : "GET"} ${path} HTTP/1.1`, {
     headers: { Host: "cursor-agent", ...(json && { "Content-Type": "application/json" }) },

@@ -10,6 +10,12 @@ export interface TokenRequest {
   subClaim?: string;
 }
 
+/** A token and its `exp`, in Unix seconds on the issuer's clock. */
+export interface Token {
+  token: string;
+  expiresAt: number;
+}
+
 /** Checks a request against Cursor's limits, so that a bad one costs no mint. */
 export function checkTokenRequest({ aud, nonce, subClaim }: TokenRequest): void {
   if (!/^[!-~]+$/.test(aud)) {

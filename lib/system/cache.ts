@@ -16,8 +16,8 @@ export interface Expiring<T> {
   lifetimeMs: number;
 }
 
-export function remainingMs(entry: Expiring<unknown>): number {
-  return entry.lifetimeMs - ageMs(entry.obtainedAt);
+export function remainingMs(entry: Expiring<unknown>, at?: Instant): number {
+  return entry.lifetimeMs - ageMs(entry.obtainedAt, at);
 }
 
 type Stored<T> = Expiring<T> & { key: string };

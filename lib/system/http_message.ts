@@ -14,7 +14,7 @@ export interface HttpMessage {
 const MAX_MESSAGE_BYTES = 256 * KIB;
 
 /**
- * Reads one request or reply. Throws `UnexpectedEof` if it is cut off, and a `CursorIdError` if it
+ * Reads one request or reply. Throws a plain `Error` if it is cut off, and a `CursorIdError` if it
  * is not HTTP or is too large.
  */
 export async function readHttpMessage(source: ByteSource): Promise<HttpMessage> {
@@ -108,7 +108,7 @@ class Input {
   async #fillTo(end: number): Promise<void> {
     if (end > MAX_MESSAGE_BYTES) throw tooLarge(MAX_MESSAGE_BYTES);
     while (this.#end < end) {
-      if (!await this.#readMore()) throw new Deno.errors.UnexpectedEof("the reply was cut off");
+      if (!await this.#readMore()) throw new Error("the reply was cut off");
     }
   }
 

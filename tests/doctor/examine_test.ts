@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { examineIdentity } from "../../lib/doctor/identity/examine.ts";
 import { runCheck } from "../../lib/doctor/run_check.ts";
+import { findSocket } from "../../lib/identity/agent_socket.ts";
 import { test } from "../support/harness.ts";
 
 test("with no socket variable and no socket, the identity half is skipped", async (box) => {
-  const socket = { path: box.path("absent.sock"), isNamed: false };
+  const socket = { ...findSocket(() => box.path("absent.sock")), isNamed: false };
   const { sections } = await examineIdentity({
     socket,
     aud: "a",

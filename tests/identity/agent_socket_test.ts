@@ -4,9 +4,13 @@ import { Deadline } from "../../lib/system/deadline.ts";
 import { test } from "../support/harness.ts";
 
 Deno.test("the socket is the flag's, else the variable's, else Cursor's default", () => {
-  assert.deepEqual(findSocket(() => "/env", "/flag"), { path: "/flag", isNamed: true });
-  assert.deepEqual(findSocket(() => "/env"), { path: "/env", isNamed: true });
-  assert.deepEqual(findSocket(() => undefined), { path: "/run/cursor/api.sock", isNamed: false });
+  const found = (...args) => {
+    const { path, isNamed } = findSocket(...args);
+    return { path, isNamed };
+  };
+  assert.deepEqual(found(() => "/env", "/flag"), { path: "/flag", isNamed: true });
+  assert.deepEqual(found(() => "/env"), { path: "/env", isNamed: true });
+  assert.deepEqual(found(() => undefined), { path: "/run/cursor/api.sock", isNamed: false });
 });
 
 test("a socket that nobody named is given up on early, with a pointer to emulate", async (box) => {
@@ -15,7 +19,10 @@ test("a socket that nobody named is given up on early, with a pointer to emulate
     30_000,
     (line) => delays.push(Number(/next in (\d+)ms/.exec(line)?.[1] ?? 1000)),
   );
-  const waiting = waitForSocket({ path: box.path("absent.sock"), isNamed: false }, deadline);
+  const waiting = waitForSocket(
+    { ...findSocket(() => box.path("absent.sock")), isNamed: false },
+    deadline,
+  );
   await assert.rejects(waiting, { kind: "unreachable", hint: /cursor-id emulate/ });
   assert.ok(delays.reduce((sum, ms) => sum + ms, 0) <= 2000);
 });

@@ -44,7 +44,7 @@ property(
   async (pieces, isChunked, at) => {
     const whole = framed(pieces, isChunked);
     const cut = source(whole.subarray(0, at % whole.length), 7);
-    await assert.rejects(readHttpMessage(cut), Deno.errors.UnexpectedEof);
+    await assert.rejects(readHttpMessage(cut), /cut off/);
   },
 );
 
@@ -57,7 +57,7 @@ property(
     const outcome = await readHttpMessage(source(bytes, 9)).catch((error) => error);
     assert.ok(
       outcome.body || outcome instanceof CursorIdError ||
-        outcome instanceof Deno.errors.UnexpectedEof,
+        outcome.message === "the reply was cut off",
     );
   },
 );
