@@ -1,7 +1,7 @@
 import { CacheSlot } from "../system/cache.ts";
 import { now } from "../system/clock.ts";
 import { httpRequest } from "../system/http_client.ts";
-import { readNamedFile } from "../system/read.ts";
+import { readFoundFile, readNamedFile } from "../system/read.ts";
 import { type KeyAccess, keySource, MAX_KEY_SET_BYTES } from "../verify/key_source.ts";
 import {
   type KeyState,
@@ -37,9 +37,8 @@ export function openKeys(issuer: string, options: OpenKeysOptions): KeyStore {
 
 /** A file is read again at each refresh, so that a server sees it change. */
 export function openKeyFile(path: string): () => string {
-  const read = () => readNamedFile(path, MAX_KEY_SET_BYTES);
-  if (canReread(path)) return read;
-  const text = read();
+  if (canReread(path)) return () => readFoundFile(path, { maxBytes: MAX_KEY_SET_BYTES });
+  const text = readNamedFile(path, MAX_KEY_SET_BYTES);
   return () => text;
 }
 

@@ -12,7 +12,7 @@ import {
 } from "./rule.ts";
 import type { Failure } from "./verdict.ts";
 
-const CURSOR_ISSUER = "https://api.cursor.com";
+export const CURSOR_ISSUER = "https://api.cursor.com";
 export const DEFAULT_LEEWAY_MS = 30 * SECOND;
 /**
  * Used `jti`s are forgotten this long after their token expires, whichever process recorded them.

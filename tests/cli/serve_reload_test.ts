@@ -36,6 +36,17 @@ test("a changed policy takes effect, also on a remembered token; a broken one do
   assert.equal(issuer.keyFetches, 1);
 });
 
+test("a policy file that becomes a pipe blocks nothing", async (box) => {
+  const token = await (await testIssuer(box)).sign();
+  box.write("policy.json", { aud: "api", team: 123 });
+  const { ask, server } = await startServe(box, "--policy policy.json");
+  await box.sh("mkfifo pipe; mv pipe policy.json");
+  await until(() => /old policy: .*not a regular file/.test(server.stderr));
+  assert.equal((await ask(token)).status, 200);
+  Deno.renameSync(box.write("next", { aud: "api", team: 456 }), box.path("policy.json"));
+  await until(async () => (await ask(token)).status === 403);
+});
+
 test("a swapped link brings a new issuer's keys, and flags still narrow", async (box) => {
   const [first, second] = [await testIssuer(box), await testIssuer(box)];
   box.write("one/policy.json", { aud: "api", issuer: first.url, team: 123 });

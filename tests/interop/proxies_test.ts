@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { freePort, ROOT, until } from "../support/harness.ts";
+import { testIssuer } from "../support/issuer.ts";
 import { documented, interopTest, startServer } from "../support/programs.ts";
 import { startServe } from "../support/serve.ts";
 
@@ -94,6 +95,22 @@ for (const [name, { marker, configure, passes }] of Object.entries(PROXIES)) {
     assert.match(await call(line.replace("api.example.com", "other")), /\n401$/);
     const { method, path } = (await serve.logged(4)).find(({ verdict }) => verdict === "accepted");
     assert.deepEqual([method, path], ["POST", "/whoami"]);
+  });
+
+  interopTest(`${name}, as documented, answers 503 while the store is down`, async (box) => {
+    const headers = { Authorization: `Bearer ${await (await testIssuer(box)).sign()}` };
+    const serve = await startServe(box, "--aud api --team 123 --once-store redis://127.0.0.1:2");
+    const port = freePort();
+    const recipe = documented("docs/verify.md", marker)
+      .replace("127.0.0.1:8787", new URL(serve.url).host)
+      .replace("127.0.0.1:3000", new URL(box.serve(() => new Response())).host);
+    const status = (init) =>
+      fetch(`http://127.0.0.1:${port}`, init).then((it) => it.status, () => 0);
+    await startServer(box, configure(box, { recipe, port }), {
+      isReady: async () => await status() === 401,
+    });
+    assert.equal(await status({ headers }), 503);
+    assert.equal(await status({ headers, method: "POST", body: "order" }), 503);
   });
 }
 

@@ -5,6 +5,7 @@ import { Metrics } from "../../../service/metrics.ts";
 import { within } from "../../../system/deadline.ts";
 import { formatDuration, SECOND } from "../../../system/duration.ts";
 import { reasonOf, usageError } from "../../../system/errors.ts";
+import { readFoundFile } from "../../../system/read.ts";
 import { stopRequested } from "../../../system/signals.ts";
 import type { Outage } from "../../../verify/key_store.ts";
 import { command } from "../../args/command.ts";
@@ -54,14 +55,17 @@ export default command({
       note(`cannot get the issuer's keys: ${outage.message}; ${fallback}`);
     }
 
-    async function reloadPolicy(): Promise<void> {
+    async function reloadPolicy(path: string): Promise<void> {
       try {
-        const policy = await policyOf(flags, env);
+        const { readPolicy } = await import("../../../verify/policy_file.ts");
+        // Only a regular file is opened. A pipe in its place would block every request.
+        const file = readPolicy(path, (path, maxBytes) => readFoundFile(path, { maxBytes }));
+        const policy = await policyOf(flags, env, file);
         const isSameIssuer = policy.issuer === verifier.policy.issuer;
         const keys = isSameIssuer ? verifier.keys : verifier.keysOf(policy.issuer);
         endpoints.use(verifier = { ...verifier, policy, keys });
         metrics.policyReloads.ok++;
-        note(`reloaded the policy ${flags.policy}`);
+        note(`reloaded the policy ${path}`);
       } catch (error) {
         metrics.policyReloads.failed++;
         note(`keeping the old policy: ${reasonOf(error)}`);
@@ -71,7 +75,7 @@ export default command({
     verifier.keys.refreshIfDue();
     const upkeep = setInterval(() => {
       verifier.keys.refreshIfDue();
-      if (hasPolicyChanged?.()) reloadPolicy();
+      if (flags.policy && hasPolicyChanged?.()) reloadPolicy(flags.policy);
     }, UPKEEP_INTERVAL_MS);
 
     await serveHttp(flags.listen ?? DEFAULT_ADDRESS, {

@@ -5,7 +5,7 @@ import { findCacheDir } from "../../../system/cache_dir.ts";
 import { readCertificates } from "../../../system/certificates.ts";
 import type { Env } from "../../../system/env.ts";
 import type { KeyStore } from "../../../verify/key_store.ts";
-import { buildPolicy, type Policy } from "../../../verify/policy.ts";
+import { buildPolicy, type Policy, type PolicyLayer } from "../../../verify/policy.ts";
 import type { Verifier } from "../../../verify/verifier.ts";
 import {
   duration,
@@ -37,11 +37,17 @@ export const verifierFlags = {
 
 type VerifierFlags = FlagValues<typeof verifierFlags>;
 
-/** Reads the policy file as it is now. */
-export async function policyOf(flags: VerifierFlags, env: Env): Promise<Policy> {
+/** The policy of the flags and their file. `file` is its content, if the caller has read it. */
+export async function policyOf(
+  flags: VerifierFlags,
+  env: Env,
+  file?: PolicyLayer,
+): Promise<Policy> {
   const { nonce, leeway: leewayMs } = flags;
   const once = flags.once || flags["once-store"] !== undefined;
-  return buildPolicy(await policyLayers(flags, { nonce, once, leewayMs }), env);
+  const unread = file ? undefined : flags.policy;
+  const layers = await policyLayers({ ...flags, policy: unread }, { nonce, once, leewayMs });
+  return buildPolicy(file ? [...layers, file] : layers, env);
 }
 
 /** The verifier that the flags describe, and a way to the keys of a later policy's issuer. */
