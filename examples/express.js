@@ -3,7 +3,7 @@ import process from "node:process";
 import { createVerifier, statusOf } from "cursor-id";
 import express from "express";
 
-const verify = createVerifier({ aud: ["https://api.example.com"], team: ["123"] });
+const verify = createVerifier({ aud: "https://api.example.com", team: 123 });
 const app = express();
 
 app.use(async (request, response, next) => {

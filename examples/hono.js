@@ -4,7 +4,7 @@ import { serve } from "@hono/node-server";
 import { createVerifier, statusOf } from "cursor-id";
 import { Hono } from "hono";
 
-const verify = createVerifier({ aud: ["https://api.example.com"], team: ["123"] });
+const verify = createVerifier({ aud: "https://api.example.com", team: 123 });
 const app = new Hono();
 
 app.use(async (c, next) => {

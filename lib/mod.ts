@@ -5,17 +5,16 @@
 import { getCACertificates } from "node:tls";
 import * as v from "valibot";
 import { findSocket } from "./identity/agent_socket.ts";
-import { DEFAULT_TIMEOUT_MS, getToken } from "./identity/get_token.ts";
-import type { Token } from "./identity/mint.ts";
-import type { TokenRequest } from "./identity/token_request.ts";
-import { checkOptions, maybeText, milliseconds, rethrow, text, toggle } from "./library/options.ts";
-import type { PortableVerifyOptions, Verify } from "./library/types.ts";
+import { getToken } from "./identity/get_token.ts";
+import type { Token } from "./identity/token_request.ts";
+import { issueThrough } from "./library/issue.ts";
+import { maybeText, parseOptions } from "./library/options.ts";
+import type { IssueOptions, PortableVerifyOptions, Verify } from "./library/types.ts";
 import { createVerifierOn } from "./library/verifier.ts";
 import { openKeyFile } from "./service/keys.ts";
 import { ReplayFolder } from "./service/replay_folder.ts";
 import { findCacheDir, usableCacheDir } from "./system/cache_dir.ts";
 import { readCertificates } from "./system/certificates.ts";
-import { Deadline } from "./system/deadline.ts";
 import type { Env } from "./system/env.ts";
 import { attempt } from "./system/errors.ts";
 import { createClient } from "./system/http_client.ts";
@@ -24,48 +23,18 @@ import { bareHost } from "./system/url.ts";
 import type { PolicyLayer } from "./verify/policy.ts";
 import { readPolicy } from "./verify/policy_file.ts";
 
-export type { KeyCache, ReplayStore, Verify } from "./library/types.ts";
-export { CursorIdError, type ErrorKind } from "./system/errors.ts";
-export type { Rule } from "./verify/rule.ts";
-export { type Claims, type Failure, statusOf, type Verdict } from "./verify/verdict.ts";
-export type { Token };
+export * from "./library/common.ts";
+export type { IssueOptions, Token };
 
 const hostEnv: Env = (name) => Deno.env.get(name) || undefined;
 
-const issueSchema = v.strictObject({
-  aud: text,
-  nonce: maybeText,
-  subClaim: maybeText,
-  socket: maybeText,
-  fresh: toggle,
-  noCache: toggle,
-  minTtlMs: milliseconds,
-  timeoutMs: milliseconds,
-});
-
-export interface IssueOptions extends TokenRequest {
-  /** Defaults to `CURSOR_AGENT_SOCKET`, then Cursor's usual path. */
-  socket?: string;
-  /** Mint even if a token is cached. */
-  fresh?: boolean;
-  /** Neither read nor write the cache. */
-  noCache?: boolean;
-  /** The life a cached token must have left. */
-  minTtlMs?: number;
-  timeoutMs?: number;
-}
-
 /** Gets a token as `cursor-id issue` does, through the same cache. Throws `CursorIdError`. */
-export async function issueToken(options: IssueOptions): Promise<Token> {
-  checkOptions(issueSchema, options);
-  const socket = findSocket(hostEnv, options.socket);
-  const cacheDir = options.noCache ? undefined : usableCacheDir(hostEnv);
-  const deadline = new Deadline(options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
-  try {
-    return (await getToken({ socket, cacheDir }, { ...options, deadline })).value;
-  } catch (error) {
-    rethrow(error);
-  }
+export function issueToken(options: IssueOptions): Promise<Token> {
+  return issueThrough((request) => {
+    const socket = findSocket(hostEnv, request.socket);
+    const cacheDir = request.noCache ? undefined : usableCacheDir(hostEnv);
+    return getToken({ socket, cacheDir }, request);
+  }, options);
 }
 
 export interface VerifyOptions extends PortableVerifyOptions {
@@ -78,7 +47,7 @@ export interface VerifyOptions extends PortableVerifyOptions {
  * policy has no audience or no owner. Without a `replayStore`, `once` uses the cache folder.
  */
 export function createVerifier(options: VerifyOptions): Verify {
-  checkOptions(v.object({ caFile: maybeText }), options);
+  parseOptions(v.object({ caFile: maybeText }, "must be an object"), options);
   const { caFile, ...shared } = options;
   const own = caFile ? [readCertificates(caFile)] : [];
   return createVerifierOn({

@@ -2,7 +2,9 @@ import { assertFails, ROOT, test } from "./support/harness.ts";
 
 test("the import check refuses a circle through a type or a lazy import", async (box) => {
   box.write("main.ts", 'import "./lib/system/a.ts";');
-  for (const entry of ["mod.ts", "library/node.ts"]) box.write(`lib/${entry}`, "");
+  for (const entry of ["mod.ts", "library/node.ts", "library/edge.ts", "library/testing.ts"]) {
+    box.write(`lib/${entry}`, "");
+  }
   box.write("lib/system/a.ts", 'import "./b.ts";\nexport type A = 1;');
   const command = [Deno.execPath(), "run", "-A", "--no-config", `${ROOT}/tools/check_imports.ts`];
   for (

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { mock } from "node:test";
-import { createVerifier, issueToken, statusOf } from "../lib/mod.ts";
+import { createVerifier as createEdgeVerifier } from "../lib/library/edge.ts";
+import { createTestIssuer } from "../lib/library/testing.ts";
+import { createVerifier, issueToken, readPolicyFile, statusOf } from "../lib/mod.ts";
 import { ROOT, test, until } from "./support/harness.ts";
 import { nowSeconds, signingKey, testIssuer } from "./support/issuer.ts";
 
@@ -25,15 +27,77 @@ const codeOf = (verdict) => verdict.failures?.[0].code;
 test("the library refuses options that could switch a check off", async (box) => {
   const policy = { aud: ["a"], team: ["1"], issuer: box.env.CURSOR_ID_ISSUER };
   for (
-    const bad of [{ leewayMs: NaN }, { repos: ["h.io/a"] }, { team: "1" }, { nonce: "" }, {
-      replayStore: new Set(),
-    }]
+    const bad of [
+      { leewayMs: NaN },
+      { repos: ["h.io/a"] },
+      { team: [] },
+      { claims: { constructor: "x" } },
+      { nonce: "" },
+      {
+        replayStore: new Set(),
+      },
+    ]
   ) {
     const message = new RegExp(`option ${Object.keys(bad)[0]}`);
     assert.throws(() => createVerifier({ ...policy, ...bad }), { kind: "usage", message });
   }
   const request = { aud: "a", socket: box.env.CURSOR_AGENT_SOCKET, noCache: true };
   await assert.rejects(issueToken({ ...request, timeoutMs: NaN }), { kind: "usage" });
+});
+
+test("a wrong option is told what is wrong with it", async (box) => {
+  const policy = { aud: "a", team: 1, issuer: box.env.CURSOR_ID_ISSUER };
+  for (
+    const [bad, message] of [
+      [{ team: "1,2" }, /option team is not a team id/],
+      [{ team: 2 ** 60 }, /put it in quotes/],
+      [{ aud: null }, /option aud must be text/],
+      [{ teams: 1 }, /option teams .*nearest is "team"/],
+      [{ rules: [{ sub: "" }] }, /option rules.0.sub is empty/],
+      [{ leeway: 1, leewayMs: 1 }, /give one of them/],
+      [{ jwks: {} }, /key set has no "keys" list/],
+      [{ jwks: { keys: [] } }, /no RSA signing key/],
+    ]
+  ) assert.throws(() => createVerifier({ ...policy, ...bad }), { kind: "usage", message });
+  assert.throws(() => createVerifier(), /options must be an object/);
+  assert.throws(() => createEdgeVerifier({ ...policy, jwks: "keys.json" }), /without files/);
+  await assert.rejects(issueToken({ socket: box.env.CURSOR_AGENT_SOCKET }), /aud is required/);
+});
+
+test("options mean what the same policy file does", async (box) => {
+  const { issuer, jwks, sign } = await createTestIssuer();
+  const exp = nowSeconds() - 100;
+  const tokens = await Promise.all(
+    [{}, { team_id: "9" }, { repo_urls: ["h.io/a/b"] }, { exp }, { team_id: undefined }]
+      .map((claims) => sign({ aud: "api", ...claims })),
+  );
+  for (
+    const [policy, accepted] of [
+      [{ team: 123 }, [0, 2]],
+      [{ team: [9, " 123"], leeway: "1h" }, [0, 1, 2, 3]],
+      [{ "any-owner": true, repo: "git@h.io:a/b.git", "exact-repos": true }, [2]],
+      [{ rules: [{ team: 9 }, { "any-owner": true, claims: { repo_count: 2 } }] }, [1]],
+    ]
+  ) {
+    const stated = { aud: "api", issuer, ...policy };
+    for (const options of [stated, readPolicyFile(box.write("policy", stated))]) {
+      const verdicts = await Promise.all(tokens.map(createVerifier({ ...options, jwks })));
+      assert.deepEqual(verdicts.flatMap(({ ok }, index) => ok ? index : []), accepted);
+    }
+  }
+  const other = createVerifier({ aud: "api", team: 123, jwks: (await createTestIssuer()).jwks });
+  assert.equal(codeOf(await other(tokens[0])), "unknown_key");
+});
+
+test("a fetch that never settles is not shared for ever", async (box) => {
+  let calls = 0;
+  const { issuer, verify } = await setUp(box, {
+    timeoutMs: 2000,
+    fetch: (url, init) => ++calls <= 2 ? new Promise(() => {}) : fetch(url, init),
+  });
+  const token = await issuer.sign();
+  verify(token);
+  await until(() => verify(token).then(({ ok }) => ok, () => false));
 });
 
 test("errors name options, never flags", async (box) => {

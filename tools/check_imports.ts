@@ -33,10 +33,11 @@ function depthOf(folder: string): number {
   return depth;
 }
 
+const libraryEntries = ["node", "edge", "testing"].map((name) => `lib/library/${name}.ts`);
 const importsOf = new Map<string, string[]>();
 const fileOfType = new Map<string, string>();
 const faults = new Set<string>();
-for (const entry of ["main.ts", "lib/mod.ts", "lib/library/node.ts"]) {
+for (const entry of ["main.ts", "lib/mod.ts", ...libraryEntries]) {
   const args = ["info", "--json", entry];
   const { stdout } = await new Deno.Command(Deno.execPath(), { args, stderr: "inherit" }).output();
   const graph: Graph = JSON.parse(new TextDecoder().decode(stdout));

@@ -1,12 +1,13 @@
 #!/bin/sh
-# sh tools/release.sh FOLDER URL: adds install.sh and SHA256SUMS to the binaries and the npm
-# tarball in FOLDER, which will be served at URL. Prints the release's notes.
+# sh tools/release.sh FOLDER URL: adds the library's tarball, install.sh and SHA256SUMS to the
+# binaries and the npm tarball in FOLDER, which will be served at URL. Prints the release's notes.
 set -eu
-template=$(cd "$(dirname "$0")" && pwd)/install.sh
+tools=$(cd "$(dirname "$0")" && pwd)
 cd "$1"
 
+sh "$tools/pack_library.sh" cursor-id-[0-9]*.tgz
 checksums=$(sha256sum cursor-id-*-*-* | tr '\n' ' ')
-sed -e "s|@RELEASE@|$2|" -e "s|@CHECKSUMS@|$checksums|" "$template" >install.sh
+sed -e "s|@RELEASE@|$2|" -e "s|@CHECKSUMS@|$checksums|" "$tools/install.sh" >install.sh
 rm -f SHA256SUMS
 sums=$(sha256sum -- *)
 echo "$sums" >SHA256SUMS

@@ -1,5 +1,5 @@
-import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import type { JsonObject } from "../system/json.ts";
+import { createSigner } from "./signer.ts";
 
 export const SUB_CLAIMS = ["team_id", "organization_id", "environment_id"];
 
@@ -18,10 +18,7 @@ export interface Issuer {
 
 /** Serves discovery and keys on loopback, for a key that lives only in this process. */
 export async function startIssuer({ port = 0, tls }: IssuerOptions): Promise<Issuer> {
-  const { publicKey, privateKey } = await generateKeyPair("RS256");
-  const kid = crypto.randomUUID();
-  const jwk = { ...await exportJWK(publicKey), kid, alg: "RS256", use: "sig" };
-
+  const signer = await createSigner();
   let url = "";
   const server = Deno.serve({
     hostname: "127.0.0.1",
@@ -31,7 +28,7 @@ export async function startIssuer({ port = 0, tls }: IssuerOptions): Promise<Iss
   }, (request) => {
     switch (new URL(request.url).pathname) {
       case "/keys":
-        return Response.json({ keys: [jwk] });
+        return Response.json(signer.jwks);
       case "/.well-known/openid-configuration":
         return Response.json({
           issuer: url,
@@ -49,9 +46,7 @@ export async function startIssuer({ port = 0, tls }: IssuerOptions): Promise<Iss
 
   return {
     url,
-    sign: (claims) =>
-      new SignJWT({ ...claims, iss: url })
-        .setProtectedHeader({ alg: "RS256", typ: "JWT", kid }).sign(privateKey),
+    sign: (claims) => signer.sign({ ...claims, iss: url }),
     close: () => server.shutdown(),
   };
 }

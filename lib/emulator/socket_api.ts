@@ -1,5 +1,4 @@
 import { sleep } from "../system/deadline.ts";
-import { MINUTE, SECOND } from "../system/duration.ts";
 import { attempt } from "../system/errors.ts";
 import type { HttpMessage } from "../system/http_message.ts";
 import { type JsonObject, parseJsonObject } from "../system/json.ts";
@@ -7,6 +6,7 @@ import { decodeText, KIB } from "../system/text.ts";
 import { metadataLines } from "./agent.ts";
 import { type Issuer, SUB_CLAIMS } from "./issuer.ts";
 import { rateLimit } from "./rate_limit.ts";
+import { freshClaims } from "./signer.ts";
 
 const CODE_OF_STATUS: Record<string, string> = {
   400: "backend_error",
@@ -56,7 +56,7 @@ export function refusal(status: number, code = CODE_OF_STATUS[status], retryAfte
  * Cursor's socket API, as documented. It shares no rule with the client, so each checks the other.
  */
 export function socketApi(issuer: Issuer, options: ApiOptions & { claims: JsonObject }): SocketApi {
-  const { claims, mintsPerMinute = 30, burst = 10, latencyMs, lifetimeMs = 5 * MINUTE } = options;
+  const { claims, mintsPerMinute = 30, burst = 10, latencyMs, lifetimeMs } = options;
   const failures = [...options.failures ?? []];
   const mintWait = rateLimit({ perMinute: mintsPerMinute, burst });
   const metadataWait = rateLimit({ perMinute: 120, burst: 20 });
@@ -81,12 +81,10 @@ export function socketApi(issuer: Issuer, options: ApiOptions & { claims: JsonOb
     if (wait > 0) return refusal(429, "rate_limited", wait);
     if (latencyMs) await sleep(latencyMs);
 
-    const iat = Math.floor(Date.now() / SECOND);
-    const exp = iat + Math.ceil(lifetimeMs / SECOND);
+    const fresh = freshClaims(lifetimeMs);
     const sub = projected ? `${projected}:${claims[projected]}` : claims.sub;
-    const jti = crypto.randomUUID();
-    const token = await issuer.sign({ ...claims, sub, aud, nonce, iat, nbf: iat - 5, exp, jti });
-    return jsonReply(200, { token, expires_at: exp });
+    const token = await issuer.sign({ ...claims, sub, aud, nonce, ...fresh });
+    return jsonReply(200, { token, expires_at: fresh.exp });
   }
 
   function metadata(key: string): Reply {

@@ -1,19 +1,27 @@
 import * as v from "valibot";
 import { CursorIdError, usageError } from "../system/errors.ts";
 
-export const text = v.pipe(v.string(), v.nonEmpty());
+export const text = v.pipe(v.string("must be text"), v.nonEmpty("is empty"));
 export const maybeText = v.optional(text);
-export const toggle = v.optional(v.boolean());
-export const milliseconds = v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(2 ** 31 - 1)));
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const milliseconds = v.optional(v.pipe(
+  v.number("must be a number of milliseconds"),
+  v.minValue(0, "is negative"),
+  v.maxValue(LONGEST_TIMER_MS, "is too long"),
+));
 
 /** Types stop neither a NaN nor a misspelt key, and either could switch a check off. */
-export function checkOptions(schema: v.GenericSchema, options: unknown): void {
-  const [issue] = v.safeParse(schema, options).issues ?? [];
-  if (issue) {
-    throw usageError(
-      `the option ${v.getDotPath(issue) ?? "object"} is unknown, missing or invalid`,
-    );
-  }
+export function parseOptions<S extends v.GenericSchema>(
+  schema: S,
+  options: unknown,
+): v.InferOutput<S> {
+  const result = v.safeParse(schema, options, { abortEarly: true });
+  if (result.success) return result.output;
+  const [issue] = result.issues;
+  const name = v.getDotPath(issue);
+  const complaint = issue.expected === `"${name}"` ? "is required" : issue.message;
+  throw usageError(`${name ? `the option ${name}` : "the options"} ${complaint}`);
 }
 
 /** The option that does what each of the command's flags does. */

@@ -1,10 +1,9 @@
-import * as v from "valibot";
-import { MINUTE } from "../system/duration.ts";
 import type { Env } from "../system/env.ts";
+import { usageError } from "../system/errors.ts";
 import { requestThrough, type Transport } from "../system/http_request.ts";
 import { isObject } from "../system/json.ts";
 import { AcceptedTokens } from "../verify/accepted_tokens.ts";
-import { type KeyAccess, type KeySource, keySource } from "../verify/key_source.ts";
+import { type KeyAccess, keySource } from "../verify/key_source.ts";
 import { KeyStore } from "../verify/key_store.ts";
 import { extractToken, withoutBearer } from "../verify/pasted_token.ts";
 import { buildPolicy } from "../verify/policy.ts";
@@ -12,46 +11,25 @@ import type { ReplayStore } from "../verify/replay_store.ts";
 import { checkSignature, NOT_A_JWT } from "../verify/signature.ts";
 import type { Claims, Verdict } from "../verify/verdict.ts";
 import { judge, type Verifier } from "../verify/verifier.ts";
-import { checkOptions, maybeText, milliseconds, rethrow, text, toggle } from "./options.ts";
+import { rethrow } from "./options.ts";
+import { keepAlive, processNow } from "./timing.ts";
 import type { PortableVerifyOptions, Verify } from "./types.ts";
+import { policyIn } from "./verify_options.ts";
 
 /** Nothing refreshes the keys of an idle service, so a healthy issuer gets time to be heard. */
 const PATIENCE_MS = 500;
 
-const texts = v.optional(v.array(text));
-const rule = {
-  team: texts,
-  sub: texts,
-  claims: v.optional(v.record(text, v.array(text))),
-  repo: texts,
-  exactRepos: toggle,
-  anyOwner: toggle,
-};
-
-const schema = v.strictObject({
-  ...rule,
-  aud: texts,
-  issuer: maybeText,
-  nonce: maybeText,
-  leewayMs: milliseconds,
-  once: toggle,
-  rules: v.optional(v.array(v.strictObject(rule))),
-  jwks: maybeText,
-  timeoutMs: milliseconds,
-  fetch: v.optional(v.function()),
-  keyCache: v.optional(v.object({ read: v.function(), write: v.function() })),
-  replayStore: v.optional(v.object({ record: v.function() })),
-});
-
-/** What differs between Node and Deno. */
+/** What differs between Node, Deno and edge runtimes. */
 export interface Runtime {
   env: Env;
   fetch: Transport["fetch"];
   openFile: KeyAccess["open"];
   /** The store for `once` when the caller gives none. */
-  replayStore(): ReplayStore;
+  replayStore?(): ReplayStore;
   /** How a program trusts a private CA. */
   caHint: string;
+  /** Whether work stops with the request that began it, so that none can finish in the background. */
+  endsWorkWithRequest?: boolean;
 }
 
 export function createVerifierOn(runtime: Runtime, options: PortableVerifyOptions): Verify {
@@ -87,10 +65,13 @@ export function createVerifierOn(runtime: Runtime, options: PortableVerifyOption
 }
 
 function assemble(runtime: Runtime, options: PortableVerifyOptions): Verifier {
-  checkOptions(schema, options);
-  const { jwks, timeoutMs, fetch: ownFetch, keyCache, replayStore, ...layer } = options;
-  const once = layer.once || replayStore !== undefined;
-  const policy = buildPolicy([{ ...copyOf(layer), once }], runtime.env);
+  const policy = buildPolicy([policyIn(options)], runtime.env);
+  const { jwks, timeoutMs, fetch: ownFetch, keyCache } = options;
+  const replays = policy.once ? options.replayStore ?? runtime.replayStore?.() : undefined;
+  // A store in memory would let a token in once for each worker, and again after a restart.
+  if (policy.once && !replays) {
+    throw usageError("`once` needs a `replayStore` that all of the service's processes share");
+  }
   const fetch: Transport["fetch"] = ownFetch
     ? (url, init) => ownFetch(url.href, init)
     : runtime.fetch;
@@ -98,27 +79,14 @@ function assemble(runtime: Runtime, options: PortableVerifyOptions): Verifier {
     get: (url, limitMs) => requestThrough({ fetch, caHint: runtime.caHint }, url, { limitMs }),
     open: runtime.openFile,
   };
-  const keys = new KeyStore(keptAlive(keySource(policy.issuer, access, jwks)), {
-    // The second clock cannot be set back, yet means much the same to another process.
-    now: () => ({ wallMs: Date.now(), uptimeMs: timeOrigin + performance.now() }),
+  const { name, load } = keySource(policy.issuer, access, copyOf(jwks));
+  const keys = new KeyStore({ name, load: (deadline) => keepAlive(load(deadline)) }, {
+    now: processNow,
     cache: keyCache,
     timeoutMs,
-    patienceMs: PATIENCE_MS,
+    ...runtime.endsWorkWithRequest ? { endsWorkWithRequest: true } : { patienceMs: PATIENCE_MS },
   });
-  return { policy, keys, replays: once ? replayStore ?? runtime.replayStore() : undefined };
-}
-
-const { timeOrigin } = performance;
-
-/** Node does not count the timers between attempts as work, and would end a script among them. */
-function keptAlive(source: KeySource): KeySource {
-  return {
-    name: source.name,
-    load(deadline) {
-      const timer = setInterval(() => {}, MINUTE);
-      return source.load(deadline).finally(() => clearInterval(timer));
-    },
-  };
+  return { policy, keys, replays };
 }
 
 /**

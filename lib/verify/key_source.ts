@@ -25,8 +25,13 @@ export interface KeyAccess {
   open(path: string): () => string;
 }
 
-/** The keys in the file or at the URL `jwks`, or else those that the issuer's discovery names. */
-export function keySource(issuer: string, access: KeyAccess, jwks?: string): KeySource {
+/** The key set `jwks`, or the one in that file or at that URL, or else the one that discovery names. */
+export function keySource(
+  issuer: string,
+  access: KeyAccess,
+  jwks?: string | JsonObject,
+): KeySource {
+  if (typeof jwks === "object") return localSource("the key set", () => jwks);
   if (jwks && !/^[a-z]+:\/\//i.test(jwks)) return fileSource(jwks, access);
   const keysUrl = jwks ? secureUrl(jwks, "--jwks") : undefined;
   const start = keysUrl ??
@@ -47,7 +52,11 @@ export function keySource(issuer: string, access: KeyAccess, jwks?: string): Key
 function fileSource(path: string, access: KeyAccess): KeySource {
   const name = `the key set ${path}`;
   const latestText = reading(name, () => access.open(path));
-  const read = () => reading(name, () => signingKeysIn(parseJsonObject(latestText())));
+  return localSource(name, () => parseJsonObject(latestText()));
+}
+
+function localSource(name: string, latest: () => JsonObject): KeySource {
+  const read = () => reading(name, () => signingKeysIn(latest()));
   if (read().length === 0) throw usageError(`${name} has no RSA signing key`);
   return { load: () => Promise.resolve().then(read) };
 }

@@ -1,6 +1,6 @@
 import type { JWK } from "jose";
 import { ageMs, type Instant } from "../system/clock.ts";
-import { Deadline, type Progress, within } from "../system/deadline.ts";
+import { Deadline, type Progress, sleep, TIMED_OUT, within } from "../system/deadline.ts";
 import { HOUR, MINUTE, SECOND } from "../system/duration.ts";
 import { attempt, CursorIdError, hintOf, reasonOf } from "../system/errors.ts";
 import type { KeySource } from "./key_source.ts";
@@ -9,6 +9,7 @@ const DEFAULT_KEYS_TIMEOUT_MS = 10 * SECOND;
 const FRESH_MS = 10 * MINUTE;
 export const USABLE_MS = HOUR;
 const REFETCH_INTERVAL_MS = 10 * SECOND;
+const POLL_MS = 20;
 /** The length of a 2048-bit modulus in base64url. jose refuses any shorter. */
 const SHORTEST_MODULUS = 342;
 
@@ -46,7 +47,20 @@ export interface KeyStoreOptions {
    * before they answer and leave it to finish behind them.
    */
   patienceMs?: number;
+  /**
+   * For runtimes like workerd, which drop a fetch when the request that began it ends, and where one
+   * request cannot safely await another's promise.
+   */
+  endsWorkWithRequest?: boolean;
   onFetch?(outage: Outage | undefined): void;
+}
+
+/** A fetch that is under way. */
+interface Refresh {
+  done: Promise<void>;
+  patience: Deadline;
+  /** After this the fetch counts as lost, and the next caller starts another. */
+  sharing: Deadline;
 }
 
 /**
@@ -57,7 +71,7 @@ export class KeyStore {
   #options: KeyStoreOptions;
   #cache?: SharedKeys;
   #state: KeyState = {};
-  #refreshing?: { done: Promise<void>; patience: Deadline };
+  #refreshing?: Refresh;
 
   constructor(source: KeySource, options: KeyStoreOptions) {
     this.#source = source;
@@ -78,13 +92,13 @@ export class KeyStore {
 
   /** Whether `key`, which `find` gave, can be relied on without waiting for the issuer. */
   stillHolds(key: JWK): boolean {
-    if (this.ageMs < FRESH_MS) return this.#state.fetched!.keys.includes(key);
+    if (this.ageMs < FRESH_MS) return this.#keys.includes(key);
     return this.#usable().includes(key) && !this.refreshIfDue(key.kid);
   }
 
   /** What `find` would give, if the keys are fresh and have this id. */
   findFresh(kid: string): JWK[] | undefined {
-    const found = this.ageMs < FRESH_MS && this.#state.fetched!.keys.filter((it) => it.kid === kid);
+    const found = this.ageMs < FRESH_MS && this.#keys.filter((it) => it.kid === kid);
     return found && found.length > 0 ? found : undefined;
   }
 
@@ -104,14 +118,29 @@ export class KeyStore {
   /** Starts a fetch if the keys are old or lack `kid`. Returns what, if anything, to wait for. */
   refreshIfDue(kid?: string): Promise<unknown> | undefined {
     if (!this.#isDue(kid)) return undefined;
-    const { patienceMs } = this.#options;
-    const { done, patience } = this.#refreshing ??= {
+    const shared = this.#refreshing?.sharing.remainingMs ? this.#refreshing : undefined;
+    const { done, patience, sharing } = shared ?? this.#startRefresh(kid);
+    if (this.#options.patienceMs !== undefined && this.#usable(kid).length > 0) {
+      return patience.remainingMs > 0 ? within(patience.remainingMs, done) : undefined;
+    }
+    if (!shared) return done;
+    const askAgain = () => this.refreshIfDue(kid);
+    if (this.#options.endsWorkWithRequest) return sleep(POLL_MS).then(askAgain);
+    return within(sharing.remainingMs, done).then((outcome) => outcome === TIMED_OUT && askAgain());
+  }
+
+  #startRefresh(kid?: string): Refresh {
+    const { patienceMs = 0, timeoutMs = DEFAULT_KEYS_TIMEOUT_MS } = this.#options;
+    const shareMs = this.#options.endsWorkWithRequest ? SECOND : Math.min(timeoutMs + SECOND, HOUR);
+    const refresh: Refresh = {
       // An issuer that failed last time is not waited for again.
-      patience: new Deadline(this.#state.outage ? 0 : patienceMs ?? 0),
-      done: this.#refresh(kid).finally(() => this.#refreshing = undefined),
+      patience: new Deadline(this.#state.outage ? 0 : patienceMs),
+      sharing: new Deadline(shareMs),
+      done: this.#refresh(kid).finally(() => {
+        if (this.#refreshing === refresh) this.#refreshing = undefined;
+      }),
     };
-    if (patienceMs === undefined || this.#usable(kid).length === 0) return done;
-    return patience.remainingMs > 0 ? within(patience.remainingMs, done) : undefined;
+    return this.#refreshing = refresh;
   }
 
   async #refresh(kid?: string): Promise<void> {
@@ -165,18 +194,22 @@ export class KeyStore {
 
   #isDue(kid?: string): boolean {
     const { ageMs } = this;
-    const { fetched, probedAt, outage } = this.#state;
+    const { probedAt, outage } = this.#state;
     if (ageMs >= FRESH_MS) {
       return this.#ageOf(outage?.at) >= (ageMs < USABLE_MS ? REFETCH_INTERVAL_MS : SECOND);
     }
-    const isKnown = kid === undefined ? this.isReady : fetched!.keys.some((it) => it.kid === kid);
+    const isKnown = kid === undefined ? this.isReady : this.#keys.some((it) => it.kid === kid);
     return !isKnown && this.#ageOf(probedAt) >= REFETCH_INTERVAL_MS;
   }
 
   /** The keys that are not too old to use: all of them, or those with one id. */
   #usable(kid?: string): JWK[] {
     if (this.ageMs >= USABLE_MS) return [];
-    return this.#state.fetched!.keys.filter((key) => kid === undefined || key.kid === kid);
+    return this.#keys.filter((key) => kid === undefined || key.kid === kid);
+  }
+
+  get #keys(): JWK[] {
+    return this.#state.fetched?.keys ?? [];
   }
 
   #ageOf(instant?: Instant): number {

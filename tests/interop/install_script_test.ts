@@ -14,7 +14,8 @@ async function publish(box, binary = BINARY) {
   });
   box.write(`release/${NAME}`, binary);
   box.write("release/cursor-id-other-unknown-target", "another machine's");
-  box.write("release/cursor-id-9.9.9.tgz", "the package");
+  box.write("package/package.json", { name: "cursor-id", version: "9.9.9" });
+  await box.sh("tar -czf release/cursor-id-9.9.9.tgz package");
   const notes = await box.sh(`sh '${ROOT}/tools/release.sh' release ${release.url}`);
   release.line = /```sh\n(.*)\n/.exec(notes)[1];
   release.install = () => box.spawn(["sh", "-c", `${release.line} 'my bin'`]).done;
@@ -103,5 +104,6 @@ interopTest("a folder that cannot be written is named, with what to do", async (
 
 interopTest("the workflow and the scripts pass actionlint and ShellCheck", async (box) => {
   await box.sh(`cd '${ROOT}'; actionlint .github/workflows/*.yml
-    shellcheck --severity=warning tools/install.sh tools/release.sh tools/cursor-id tools/test_*.sh`);
+    shellcheck --severity=warning tools/install.sh tools/release.sh tools/pack_library.sh \\
+      tools/cursor-id tools/test_*.sh`);
 });

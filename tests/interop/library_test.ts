@@ -1,15 +1,8 @@
-// The library as a service gets it: packed, installed without Deno, and imported by name.
 import assert from "node:assert/strict";
-import { buildLibrary } from "../../tools/build_library.ts";
 import { assertFails, ROOT, until } from "../support/harness.ts";
 import { testIssuer } from "../support/issuer.ts";
-import {
-  CLIENTS,
-  documented,
-  interopTest,
-  makeCertificate,
-  startServer,
-} from "../support/programs.ts";
+import { AUD, install } from "../support/library.ts";
+import { documented, interopTest, makeCertificate, startServer } from "../support/programs.ts";
 import { startValkey } from "../support/valkey.ts";
 
 const RUNTIMES = {
@@ -17,46 +10,14 @@ const RUNTIMES = {
   "Node 22": `${ROOT}/.tools/node-22/bin/node`,
   Deno: `'${Deno.execPath()}' run -A --no-lock`,
 };
-const AUD = "https://api.example.com";
-
-let built;
-
-/** Makes the folder `service`, and returns options to run in it. */
-async function install(box) {
-  await (built ??= buildLibrary());
-  box.write("service/package.json", { type: "module" });
-  const line = documented("docs/library.md", "npm install").trim()
-    .replace(/RELEASE\S+/, "../cursor-id-*.tgz");
-  await box.sh(
-    `mkdir package; cp -r '${ROOT}/dist/library' package; (cd package; mkdir dist; mv library dist)
-    cp '${ROOT}/package.json' package; tar -czf cursor-id-0.tgz package
-    cd service; ${line} --offline --no-audit --loglevel error
-    cp '${ROOT}'/examples/*.?s .
-    for name in express hono @hono; do ln -s '${CLIENTS}'/node_modules/$name node_modules; done`,
-  );
-  assert.equal(box.stat("service/node_modules/@deno"), undefined);
-  return { cwd: box.path("service") };
-}
 
 const script = (box, code) => box.write("service/script.js", code);
 
-interopTest(
-  "Node's bundle reaches no part of Deno, and names no folder of its builder",
-  async (box) => {
-    await install(box);
-    const code = box.read("service/node_modules/cursor-id/dist/library/node.js");
-    // This one is only the default of a parameter, which the key store always passes.
-    assert.deepEqual(code.match(/\bDeno\.(?!osUptime)\w+/g), null);
-    assert.deepEqual(code.match(/^\/\/ (\.\.)?\/.*/m), null);
-  },
-);
-
-for (const example of ["express", "hono"]) {
+for (const example of ["express", "fastify", "hono"]) {
   interopTest(`the ${example} example guards its route`, async (box) => {
     const issuer = await testIssuer(box);
     await install(box);
-    const marker = example === "hono" ? "c.req" : "request.headers";
-    assert.ok(box.read(`service/${example}.js`).includes(documented("docs/library.md", marker)));
+    assert.ok(box.read("service/express.js").includes(documented("docs/library.md", "app.use")));
     const server = await startServer(box, `node service/${example}.js`, {
       env: { PORT: "0" },
       isReady: ({ stdout }) => stdout.includes("\n"),
@@ -185,30 +146,81 @@ interopTest("on Deno it issues tokens, and shares once with the command", async 
   assert.match(stderr, /`once` needs a `replayStore`/);
 });
 
-interopTest("TypeScript accepts right calls and refuses wrong ones; require works", async (box) => {
-  const options = await install(box);
-  box.write(
-    "service/typed.ts",
-    `import { createVerifier, statusOf, type Verdict } from "cursor-id";
-    const verdict: Verdict = await createVerifier({ aud: ["a"], team: ["1"], fetch })("token");
-    export const result: string | number = verdict.ok ? verdict.claims.sub : statusOf(verdict);
-    // @ts-expect-error: only an accepted verdict has claims
-    verdict.claims;
-    // @ts-expect-error: there is no such option
-    createVerifier({ teams: ["1"] });`,
-  );
-  for (const modules of ["nodenext", "preserve"]) {
-    await box.sh(
-      `node '${CLIENTS}/node_modules/typescript/bin/tsc' --noEmit --strict --target es2022 \
-      --module ${modules} --typeRoots none typed.ts`,
-      options,
+interopTest(
+  "the MCP example tells the SDK's own client who it is, and refuses others",
+  async (box) => {
+    const issuer = await testIssuer(box);
+    const options = await install(box);
+    const server = await startServer(box, "node service/mcp.js", {
+      env: { PORT: "0" },
+      isReady: ({ stdout }) => stdout.includes("\n"),
+    });
+    script(
+      box,
+      `import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+    import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+    for (const token of process.argv.slice(2)) {
+      const client = new Client({ name: "test", version: "1" });
+      const requestInit = { headers: { Authorization: "Bearer " + token } };
+      const url = new URL("${/http\S+/.exec(server.stdout)}/mcp");
+      console.log(await client.connect(new StreamableHTTPClientTransport(url, { requestInit }))
+        .then(() => client.callTool({ name: "whoami" }))
+        .then(({ content }) => content[0].text, ({ code }) => code));
+      await client.close();
+    }`,
     );
-  }
-  assert.equal(
-    await box.sh(`node -p 'typeof require("cursor-id").createVerifier'`, options),
-    "function\n",
+    const tokens = await Promise.all(
+      [{}, { exp: 1 }, { team_id: "9" }].map((claims) => issuer.sign({ aud: AUD, ...claims })),
+    );
+    assert.equal(
+      await box.sh(`node script.js ${tokens.join(" ")}`, options),
+      "user:42\n401\n403\n",
+    );
+  },
+);
+
+for (const node of [RUNTIMES.Node, RUNTIMES["Node 22"]]) {
+  interopTest(
+    `issueToken retries, shares one mint and names its failures on ${node}`,
+    async (box) => {
+      const emulator = await box.emulator({ failures: ["reset", "500", "hang"] });
+      const options = await install(box);
+      const stale = await box.spawn([
+        "node",
+        "-e",
+        'net.createServer().listen("service/stale.sock", () => process.kill(process.pid, 9))',
+      ]).done;
+      assert.equal(stale.stderr, "");
+      script(
+        box,
+        `import assert from "node:assert/strict";
+      import { createVerifier, issueToken } from "cursor-id";
+      const first = await issueToken({ aud: "first", timeoutMs: 8000 });
+      assert.ok((await createVerifier({ aud: "first", team: 123 })(first.token)).ok);
+      const tokenOf = async (more) => (await issueToken({ aud: "api", ...more })).token;
+      const together = await Promise.all(Array.from({ length: 50 }, () => tokenOf()));
+      assert.equal(new Set([...together, await tokenOf()]).size, 1);
+      const others = [{ noCache: true }, { nonce: "n" }, { subClaim: "team_id" }, { minTtlMs: 3e5 + 1 }, { fresh: true }];
+      for (const more of others) {
+        const before = await tokenOf();
+        assert.notEqual(await tokenOf(more), before);
+      }
+      for (const [more, code] of [
+        [{ socket: "absent.sock" }, "socket_absent"],
+        [{ socket: "script.js" }, "not_a_socket"],
+        [{ socket: "stale.sock" }, "socket_refused"],
+        [{ subClaim: "nonsense", timeoutMs: 60000 }, "invalid_sub_claim"],
+      ]) await assert.rejects(tokenOf({ timeoutMs: 300, ...more }), { name: "CursorIdError", code });
+      console.log("done");`,
+      );
+      assert.equal(await box.sh(`${node} script.js`, options), "done\n");
+      assert.equal(emulator.mints(), 7);
+      assert.equal(box.stat("cache"), undefined);
+      script(box, `${documented("docs/library.md", "issueToken(")}console.log(token, expiresAt);`);
+      assert.match(await box.sh(`${node} script.js`, options), /^eyJ\S+ \d+\n$/);
+    },
   );
-});
+}
 
 interopTest("the documented replay store shares its records with --once-store", async (box) => {
   const stdin = await (await testIssuer(box)).sign({ aud: AUD });
