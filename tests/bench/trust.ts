@@ -6,6 +6,7 @@ import {
   FOR_LAMBDA,
   ONE_TEAM,
   onSubject,
+  policy,
   role,
 } from "../support/iam_policies.ts";
 import { emptyProgram, mb, ms, peakMb, row, shell, speed, timeAll } from "./measure.ts";
@@ -47,4 +48,37 @@ async function trust(box) {
   }
 }
 
-export const SUITES = { trust };
+/** Inputs that are made to be slow, each beside an empty program. */
+async function trustLimits(box) {
+  const empty = emptyProgram(box);
+  const many = (length, make) => Array.from({ length }, (_, index) => make(index));
+  const like = (values) => onSubject("StringLike", values);
+  const inputs = {
+    "30 MB of brackets": "[".repeat(15e6) + "]".repeat(15e6),
+    "5,000 principals and 200 denials": policy(
+      allow(undefined, { Principal: { Federated: many(5000, (i) => `*${i}`) } }),
+      ...many(200, (i) => deny(like(`user:*${i}*`))),
+    ),
+    "8,000 ids and patterns": policy(allow({
+      ...like([...many(4000, (i) => `user:${i}`), "team_id:*"]),
+      ...onSubject("StringNotLike", many(4000, (i) => `*x${i}*`)),
+    })),
+  };
+  for (const [name, input] of Object.entries(inputs)) {
+    box.write("input", typeof input === "string" ? input : JSON.stringify(input));
+    const ours = shell("cursor-id trust check input > ours 2>&1 || [ $? -le 2 ]");
+    const [oursMs, emptyMs] = await timeAll(box, [ours, empty.command], { rounds: 5 });
+    assert.match(box.read("ours"), /nested|Checked 1 role/);
+    const peak = mb(await peakMb(box, ours));
+    row(
+      `\`trust check\`, ${name}`,
+      ms(oursMs),
+      empty.name,
+      ms(emptyMs),
+      speed(oursMs, emptyMs),
+      peak,
+    );
+  }
+}
+
+export const SUITES = { trust, "trust-limits": trustLimits };

@@ -2,15 +2,18 @@ import assert from "node:assert/strict";
 import { assertFails, test } from "../support/harness.ts";
 import {
   allow,
+  assumedBy,
   AUD,
   CURSORS_EXAMPLE,
   deny,
   FOR_LAMBDA,
   ONE_TEAM,
+  onExternalId,
   onSubject,
   policy,
   PROVIDER,
   role,
+  ROLE_ASSUMER,
   SUB,
 } from "../support/iam_policies.ts";
 import { testIssuer } from "../support/issuer.ts";
@@ -23,12 +26,33 @@ const USERS = onSubject("StringLike", "user:*");
 const TEAM = onSubject("StringEquals", "team_id:123");
 const NOT_TEAM = onSubject("StringNotEquals", "team_id:123");
 const OFFICE = { IpAddress: { "aws:SourceIp": "192.0.2.0/24" } };
+const OUR_ID = onExternalId("StringEquals", "ours");
 const like = (...values) => onSubject("StringLike", values);
 const from = (Federated) => ({ Principal: { Federated } });
 const notAction = (NotAction) => ({ Action: undefined, NotAction });
 
 const VERDICTS = {
   open: {
+    "the shared role": [assumedBy(ROLE_ASSUMER)],
+    "the shared role's account": [assumedBy(["111111111111", "289469326074"])],
+    "its account's root, with any action": [
+      assumedBy("arn:aws:iam::289469326074:root", undefined, { Action: "sts:*" }),
+    ],
+    "every AWS principal": [assumedBy("*")],
+    "a pattern for the external id": [
+      assumedBy(ROLE_ASSUMER, onExternalId("StringLike", "cursor-*")),
+    ],
+    "an external id if there is one": [
+      assumedBy(ROLE_ASSUMER, onExternalId("StringEqualsIfExists", "ours")),
+    ],
+    "any external id": [assumedBy(ROLE_ASSUMER, onExternalId("Null", false))],
+    "the shared role beside a provider": [
+      allow(onSubject("StringEqualsIfExists", "user:42"), {
+        Principal: { AWS: ROLE_ASSUMER, Federated: PROVIDER },
+        Action: "sts:*",
+      }),
+    ],
+    "a long pattern": [allow(like(`user:*1${"?".repeat(30)}`))],
     "Cursor's example": [CURSORS_EXAMPLE],
     "no condition": [allow()],
     "only the audience": [allow({ StringEquals: { [AUD]: "a secret" } })],
@@ -71,6 +95,17 @@ const VERDICTS = {
     "a Deny for another provider": [allow(), deny(undefined, from(GITHUB_ARN))],
   },
   safe: {
+    "an external id": [assumedBy(ROLE_ASSUMER, OUR_ID)],
+    "an external id that must be there": [
+      assumedBy(ROLE_ASSUMER, {
+        ...onExternalId("StringEqualsIfExists", "ours"),
+        Null: { "STS:externalid": false },
+      }),
+    ],
+    "a Deny for other external ids": [
+      assumedBy(ROLE_ASSUMER),
+      assumedBy("*", onExternalId("StringNotEquals", "ours"), { Effect: "Deny" }),
+    ],
     "a team": [ONE_TEAM],
     "whole ids under StringLike": [allow(like("user:42", "team_id:123"))],
     "escaped wildcards": [allow(like("user:${*}", "user:${?}"))],
@@ -84,9 +119,6 @@ const VERDICTS = {
     "a claim that IAM lacks": [
       allow({ ...USERS, StringEquals: { "api.cursor.com:team_id": "1" } }),
     ],
-    "patterns that never meet": [
-      allow({ ...like("user:1*"), "ForAnyValue:StringLike": { [SUB]: "user:2*" } }),
-    ],
     "a Deny for all but a team": [allow(), deny(NOT_TEAM)],
     "a Deny for all but as many users as IAM could store": [
       allow({ ...USERS, StringEquals: { [AUD]: "sts.amazonaws.com" } }),
@@ -98,14 +130,22 @@ const VERDICTS = {
       ),
     ],
     "a Deny for every principal": [deny(NOT_TEAM, { Principal: "*", Action: "*" }), allow()],
+  },
+  unknown: {
+    "the shared role by a condition": [
+      assumedBy("*", { ArnEquals: { "aws:PrincipalArn": ROLE_ASSUMER } }),
+    ],
+    "a placeholder for the account": [assumedBy("arn:aws:iam::${account}:root")],
+    "a placeholder for an AWS principal": [assumedBy("${arn}")],
+    "patterns that never meet": [
+      allow({ ...like("user:1*"), "ForAnyValue:StringLike": { [SUB]: "user:2*" } }),
+    ],
     "a Deny for the same pattern": [allow(like("user:4*")), deny(USERS)],
     "two Denies that cover it": [
       allow(USERS),
       deny(like("user:?")),
       deny(like("user:??*", "user:")),
     ],
-  },
-  unknown: {
     "an address": [allow({ ...USERS, ...OFFICE })],
     "a session name": [allow({ StringEquals: { "sts:RoleSessionName": "ours" } })],
     "a variable": [allow(onSubject("StringEquals", `\${${SUB}}`))],
@@ -130,14 +170,16 @@ const VERDICTS = {
     ],
     "a Deny by address": [allow(), deny(OFFICE)],
     "a Deny for another account": [allow(), deny(NOT_TEAM, from(PROVIDER.replace("1234", "9999")))],
-    "intricate wildcards": [allow(like(`user:*1${"?".repeat(30)}`))],
   },
   ignored: {
     "a service": [FOR_LAMBDA],
     "another provider": [allow(undefined, from(GITHUB_ARN))],
     "a provider by its host": [allow(undefined, from("accounts.google.com"))],
     "a similar name": [allow(undefined, from(`${PROVIDER}.example`))],
-    "another action": [allow(undefined, { Action: "sts:AssumeRole", Principal: { AWS: "*" } })],
+    "another action": [allow(undefined, { Action: "sts:AssumeRole" })],
+    "another account": [assumedBy("arn:aws:iam::111111111111:role/roleAssumer")],
+    "another role in an unknown account": [assumedBy("arn:aws:iam::${account}:role/deploy")],
+    "an organization": [assumedBy("*", { StringEquals: { "aws:PrincipalOrgID": "o-1" } })],
     "NotAction": [allow(undefined, notAction("sts:*"))],
   },
 };
@@ -291,7 +333,7 @@ test("trust check exits 2 for what it cannot read, and names the cause", async (
   for (
     const [input, message] of [
       ["", /is empty/],
-      ["Roles:\n- RoleName: a", /line 1: not valid JSON/],
+      ["{\nRoles: []}", /line 2: not valid JSON/],
       [{}, /neither a trust policy nor a list of roles/],
       [{ Roles: [{ RoleName: "a" }] }, /neither a trust policy/],
       [{ ...policy(ONE_TEAM), statement: [CURSORS_EXAMPLE] }, /uses "statement"/],
@@ -307,7 +349,7 @@ test("trust check exits 2 for what it cannot read, and names the cause", async (
       [policy({ ...ONE_TEAM, Principal: undefined }), /no Principal/],
       [policy({ ...ONE_TEAM, Principal: { federated: PROVIDER } }), /unknown type "federated"/],
       [policy({ ...ONE_TEAM, Action: undefined }), /either Action or NotAction/],
-      [policy(allow(USERS, from({ Ref: "Provider" }))), /check the deployed role/],
+      [policy(allow(USERS, from({ Ref: "Provider" }))), /check the whole template/],
     ]
   ) {
     box.write("input", input);
@@ -325,17 +367,28 @@ test("trust check refuses or gives up on enormous input, under a cap on memory a
       .done;
   assertFails(await capped("/dev/zero"), 2, /limit of 32 MiB/);
   assertFails(await capped(box.write("deep", "[".repeat(1e6) + "]".repeat(1e6))), 2, /nested/);
+  assertFails(await capped(box.write("wide", `[${"[],".repeat(1e7)}[]]`)), 2, /lists and objects/);
+  assertFails(await capped(box.write("yaml", `a: ${"[".repeat(1e6)}`)), 2, /nested/);
+  const laughs = Array.from(
+    { length: 20 },
+    (_, i) => `k${i + 1}: &a${i + 1} [${`*a${i},`.repeat(9)}]`,
+  );
+  assertFails(await capped(box.write("yaml", `k: &a0 x\n${laughs.join("\n")}`)), 2, /aliases/);
   assertFails(await capped(box.write("long", policy(allow(like("*a".repeat(1e5)))))), 2, /131072/);
   for (
     const statements of [
       [allow(like(`user:${"*a?".repeat(30_000)}`))],
       [allow(like(...Array.from({ length: 5000 }, (_, i) => `*${i}*`)))],
       Array.from({ length: 400 }, (_, i) => (i % 2 ? allow : deny)(like(`user:*${i}*`))),
+      [
+        allow(undefined, from(Array.from({ length: 5000 }, (_, i) => `*${i}`))),
+        ...Array.from({ length: 200 }, () => deny(OFFICE)),
+      ],
     ]
   ) {
     const result = await capped(box.write("hard", JSON.stringify(policy(...statements))));
     assertFails(result, 1);
-    assert.match(result.stdout, /too intricate/);
+    assert.match(result.stdout, /open to strangers|cannot be judged/);
   }
 });
 

@@ -18,6 +18,11 @@ export const CURSORS_EXAMPLE = allow({
 export const ONE_TEAM = allow({
   StringEquals: { [AUD]: "sts.amazonaws.com", [SUB]: "team_id:123" },
 });
+export const ROLE_ASSUMER = "arn:aws:iam::289469326074:role/roleAssumer";
+export const onExternalId = (operator, values) => ({ [operator]: { "sts:ExternalId": values } });
+export const assumedBy = (AWS, condition, more = {}) =>
+  allow(condition, { Principal: { AWS }, Action: "sts:AssumeRole", ...more });
+
 export const FOR_LAMBDA = {
   Effect: "Allow",
   Principal: { Service: "lambda.amazonaws.com" },

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { CursorIdError } from "../../lib/system/errors.ts";
 import aws from "../../lib/targets/aws/trust.ts";
+import { fits, parsePattern } from "../../lib/targets/aws/trust_check/pattern.ts";
 import { statementsOf } from "../../lib/targets/aws/trust_check/policy.ts";
 import { parseRoles } from "../../lib/targets/aws/trust_check/roles.ts";
 import { findStrangers } from "../../lib/targets/aws/trust_check/strangers.ts";
@@ -93,7 +94,7 @@ const stated = ({ set, not, comparison, ifExists, values }) =>
   onSubject(`${set}String${not}${comparison}${ifExists}`, values);
 
 counted(
-  "trust check calls a policy open just when some subject that it does not name gets in",
+  "trust check never calls an open policy safe, and each example of its own gets in",
   [condition, fc.array(condition, { maxLength: 3 })],
   (allowed, denied) => {
     const checked = roleOf(policy(allow(stated(allowed)), ...denied.map((it) => deny(stated(it)))));
@@ -104,15 +105,29 @@ counted(
     const subjects = ["team_id:1", ...SUBJECTS.slice(1).map((id) => `user:${id}`)];
     const [{ verdict, reason }] = findStrangers(checked, ISSUER);
     const isOpen = subjects.some((sub) => !named.includes(sub) && getsIn(sub));
-    assert.equal(verdict, isOpen ? "open" : "safe");
-    if (isOpen) assert.ok(getsIn(reason.split(" ").at(-1)), reason);
+    assert.notEqual(verdict, isOpen ? "safe" : "open");
+    if (denied.length === 0) assert.equal(verdict, isOpen ? "open" : "safe");
+    if (verdict === "open") assert.ok(getsIn(reason.split(" ").at(-1)), reason);
     for (const sub of subjects.slice(0, 14)) {
       const { verdict } = judgeToken(checked, { iss: ISSUER, aud: "a", sub });
       assert.equal(verdict, getsIn(sub) ? "admitted" : "refused");
     }
-    return !isOpen && denied.length > 0;
+    return verdict === "safe" && denied.length > 0;
   },
   { runs: 600, least: 100 },
+);
+
+property(
+  "a pattern fits what the same regular expression does",
+  [spelled("ab*?", 7), fc.string({ unit: fc.constantFrom(..."ab"), maxLength: 8 })],
+  (pattern, text) => {
+    const expression = new RegExp(`^${pattern.replaceAll("?", ".").replaceAll("*", ".*")}$`);
+    assert.equal(
+      fits(parsePattern(pattern, { hasWildcards: true }), [...text]),
+      expression.test(text),
+    );
+  },
+  5000,
 );
 
 function places(value, path = []) {

@@ -1,13 +1,11 @@
 import { SECOND } from "../../../system/duration.ts";
-import { usageError } from "../../../system/errors.ts";
+import { hintOf, reasonOf, usageError } from "../../../system/errors.ts";
 import type { JsonObject } from "../../../system/json.ts";
 import { decodeJwt } from "../../../system/jwt.ts";
 import { reading, readNamedFile } from "../../../system/read.ts";
-import {
-  MAX_ROLES_BYTES,
-  parseRoles,
-  type RoleList,
-} from "../../../targets/aws/trust_check/roles.ts";
+import type { RoleList } from "../../../targets/aws/trust_check/input/policy_text.ts";
+import { PLAN_HINT } from "../../../targets/aws/trust_check/input/terraform.ts";
+import { MAX_ROLES_BYTES, parserFor, parseRoles } from "../../../targets/aws/trust_check/roles.ts";
 import { findStrangers } from "../../../targets/aws/trust_check/strangers.ts";
 import { judgeToken, trustsIssuer, webIdentityOf } from "../../../targets/aws/trust_check/token.ts";
 import { defaultIssuer } from "../../../verify/policy.ts";
@@ -20,10 +18,11 @@ import { admissionsReport, strangersReport } from "./check_report.ts";
 const STDIN = "/dev/stdin";
 
 export default command({
-  brief: "Find AWS roles that let in a stranger's Cursor token",
-  details: "Reads a trust policy, or the output of aws iam get-role or list-roles, from FILE or " +
-    "standard input. Exits 0 if no stranger gets in, 1 if one does or might, and 2 if it cannot " +
-    "read the input. With --token it exits 0 if that token is admitted, and 1 if not.",
+  brief: "Find AWS roles that let in other Cursor customers",
+  details: "Reads a trust policy, the output of aws iam get-role or list-roles, a plan or state " +
+    "from terraform show -json, or a CloudFormation template, from FILE or standard input. " +
+    "Exits 0 if no stranger gets in, 1 if one does or might, and 2 if it cannot read the " +
+    "input. With --token it exits 0 if that token is admitted, and 1 if not.",
   flags: {
     token: text("FILE", "Say whether this token would be admitted, and why not"),
     issuer: text("URL", "Judge this issuer as well as Cursor's (default: CURSOR_ID_ISSUER)"),
@@ -36,7 +35,7 @@ export default command({
     "cursor-id issue --aud sts.amazonaws.com --sub-claim team_id > token.jwt",
     "cursor-id trust check trust-policy.json --token token.jwt",
   ],
-  run({ env, terminal }, flags, [operand = "-"]) {
+  async run({ env, terminal }, flags, [operand = "-"]) {
     const path = filled(operand) === "-" ? STDIN : operand;
     if (path === STDIN && flags.token && inputPath(flags.token) === STDIN) {
       throw usageError("the policy and the token cannot both come from standard input");
@@ -45,14 +44,15 @@ export default command({
     if (!/^https?:\/\/\S+$/i.test(issuer.trim())) {
       throw usageError("the issuer is not a URL", "begin it with https://");
     }
-    const { roles, isPartial } = readRoles(path, terminal);
+    const { roles, gap } = await readRoles(path, terminal);
     const findings = roles.flatMap((role) => findStrangers(role, issuer));
     const isSafe = findings.every(({ verdict }) => verdict === "safe");
     if (!flags.token) {
-      const ok = isSafe && !isPartial;
+      const ok = isSafe && !gap;
       const count = roles.length;
-      if (flags.json) terminal.json({ ok, roles: count, partial: isPartial, statements: findings });
-      else terminal.write(strangersReport(findings, { roles: count, isPartial, terminal }));
+      if (flags.json) {
+        terminal.json({ ok, roles: count, partial: Boolean(gap), statements: findings });
+      } else terminal.write(strangersReport(findings, { roles: count, gap, terminal }));
       return ok ? undefined : "no";
     }
 
@@ -64,20 +64,27 @@ export default command({
     const ok = admissions.some(({ verdict }) => verdict === "admitted");
     if (flags.json) terminal.json({ ok, token: identity, roles: admissions });
     else terminal.write(admissionsReport(admissions, { identity, terminal }));
-    if (isPartial) {
-      terminal.diagnose("warning", "the listing has more pages, which were not checked");
-    }
+    if (gap) terminal.diagnose("warning", `${gap.cause}, so not every role was checked`);
     if (!isSafe) terminal.diagnose("warning", "strangers may get in too; run this without --token");
     return ok ? undefined : "no";
   },
 });
 
-function readRoles(path: string, terminal: Terminal): RoleList {
+async function readRoles(path: string, terminal: Terminal): Promise<RoleList> {
   if (path === STDIN && Deno.stdin.isTerminal()) {
     terminal.diagnose("note", "paste the trust policy, then press Enter and Ctrl-D");
   }
   const name = path === STDIN ? "standard input" : path;
-  return reading(name, () => parseRoles(readNamedFile(path, MAX_ROLES_BYTES)));
+  let text: string;
+  try {
+    text = reading(name, () => readNamedFile(path, MAX_ROLES_BYTES));
+  } catch (error) {
+    // A saved plan is a zip file, so it fails here as bytes that are not text.
+    const hint = hintOf(error);
+    throw usageError(reasonOf(error), hint && `${hint}. If it is a saved plan, ${PLAN_HINT}`);
+  }
+  const parse = await parserFor(text);
+  return reading(name, () => parseRoles(text, parse));
 }
 
 function readClaims(source: string, terminal: Terminal): JsonObject {

@@ -1,5 +1,6 @@
 import { escapeControls, plural } from "../../../system/text.ts";
 import type { WebIdentity } from "../../../targets/aws/trust_check/condition.ts";
+import type { RoleList } from "../../../targets/aws/trust_check/input/policy_text.ts";
 import type { StatementVerdict } from "../../../targets/aws/trust_check/strangers.ts";
 import type { Admission } from "../../../targets/aws/trust_check/token.ts";
 import type { Color, Terminal } from "../../output/terminal.ts";
@@ -20,10 +21,10 @@ const VERDICTS: Record<
 
 export function strangersReport(
   findings: StatementVerdict[],
-  { roles, isPartial, terminal }: { roles: number; isPartial: boolean; terminal: Terminal },
+  { roles, gap, terminal }: { roles: number; gap: RoleList["gap"]; terminal: Terminal },
 ): string {
   const lines = findings.flatMap(({ role, statement, sid, verdict, reason, condition }) => [
-    headline(`${role ? `role ${role}, ` : ""}statement ${statement}${sid ? ` (${sid})` : ""}`, {
+    headline(titleOf({ role, statement, sid }), {
       verdict,
       terminal,
     }),
@@ -36,29 +37,40 @@ export function strangersReport(
       ]
       : [],
   ]);
-  const ending = isPartial
+  const ending = gap
     ? [
-      `Checked only ${
-        plural(roles, "role")
-      }: the listing has more pages, which may hold open ones.`,
-      "List the roles again without --max-items or --no-paginate.",
+      `Checked only ${plural(roles, "role")}: ${gap.cause}, so open ones may be missing.`,
+      gap.remedy,
     ]
     : summary(findings, roles);
   return [...lines, ...lines.length > 0 ? [""] : [], ...ending, ""].join("\n");
 }
 
+function titleOf({ role, statement, sid }: Partial<StatementVerdict>): string {
+  const parts = [role && `role ${role}`, statement && `statement ${statement}`];
+  return parts.filter(Boolean).join(", ") + (sid ? ` (${sid})` : "");
+}
+
 function summary(findings: StatementVerdict[], roles: number): string[] {
   const checked = `Checked ${plural(roles, "role")}`;
-  if (findings.length === 0) return [`${checked}: no statement trusts Cursor's tokens.`];
+  if (findings.length === 0) return [`${checked}: no statement trusts Cursor.`];
   const counts = (["open", "unknown"] as const).flatMap((verdict) => {
     const count = findings.filter((finding) => finding.verdict === verdict).length;
     return count > 0 ? `${plural(count, "statement")} ${VERDICTS[verdict][2]}` : [];
   });
   if (counts.length === 0) return [`${checked}: no stranger gets in.`];
+  const fixes = JSON.stringify(findings.map(({ condition }) => condition));
   return [
     `${checked}: ${counts.join(", ")}.`,
-    "To see your ids, run cursor-id doctor in an agent. A role that names a team",
-    "needs tokens made with --sub-claim team_id.",
+    ...fixes.includes(':sub"')
+      ? [
+        "To see your ids, run cursor-id doctor in an agent. A role that names a team",
+        "needs tokens made with --sub-claim team_id.",
+      ]
+      : [],
+    ...fixes.includes("sts:ExternalId")
+      ? ["Cursor's dashboard gives your team's external id."]
+      : [],
   ];
 }
 

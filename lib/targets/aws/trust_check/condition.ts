@@ -11,6 +11,12 @@ export interface WebIdentity {
   sub: string;
 }
 
+/**
+ * The one role through which Cursor assumes every customer's managed role. It is judged as one more
+ * provider, whose `sub` is the customer's `sts:ExternalId`, or empty if none is sent.
+ */
+export const SHARED_ROLE = "arn:aws:iam::289469326074:role/roleAssumer";
+
 /** One key under one operator of a statement's `Condition`. */
 export interface Condition {
   operator: string;
@@ -67,6 +73,11 @@ export function parseCondition(
   };
 }
 
+/** The condition key that tells one of Cursor's customers from another. */
+export function subjectKeyOf(provider: string): string {
+  return provider === SHARED_ROLE ? "sts:ExternalId" : `${provider}:sub`;
+}
+
 /**
  * Where a condition's key gets its value. Of a Cursor token IAM offers only `aud` and `sub`, and
  * another provider's keys are never set. Any other key, such as `aws:SourceIp`, is the request's.
@@ -76,7 +87,7 @@ export function sourceOf(
   provider: string,
 ): "aud" | "sub" | "absent" | "request" {
   const name = key.toLowerCase();
-  if (name === `${provider}:sub`) return "sub";
+  if (name === subjectKeyOf(provider).toLowerCase()) return "sub";
   if (name === `${provider}:aud`) return "aud";
   // `oaud` is the audience too, but is documented only for tokens that have an `azp`.
   if (name === `${provider}:oaud`) return "request";
@@ -86,11 +97,12 @@ export function sourceOf(
 export function holds(condition: Condition, identity: WebIdentity): Truth {
   const source = sourceOf(condition, identity.provider);
   if (source === "request") return undefined;
-  if (source === "absent") return condition.whenAbsent;
+  if (source === "absent" || identity[source] === "") return condition.whenAbsent;
   if (condition.ignoresValue) return condition.whenPresent;
   // Both keys have one value, for which a set operator changes nothing.
+  const characters = [...identity[source]];
   const isListed = some(
-    condition.patterns.map((pattern) => pattern && fits(pattern, identity[source])),
+    condition.patterns.map((pattern) => pattern && fits(pattern, characters)),
   );
   return condition.isNegated ? not(isListed) : isListed;
 }

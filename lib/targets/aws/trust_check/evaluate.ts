@@ -3,6 +3,7 @@ import {
   every,
   holds,
   not,
+  SHARED_ROLE,
   some,
   type Truth,
   type WebIdentity,
@@ -31,11 +32,32 @@ export function providerFor(issuer: string): string {
   return issuer.trim().toLowerCase().replace(/^https?:\/\//, "");
 }
 
+export const CURSOR_ACCOUNT = "289469326074";
+
+/** Whether an `AWS` principal takes in Cursor's shared role. An account stands for all its roles. */
+export function coversSharedRole(principal: string): Truth {
+  // A template's own account and partition are not what makes a principal Cursor's.
+  const name = principal.trim().replace("${AWS::Partition}", "aws").replace(
+    "${AWS::AccountId}",
+    "0",
+  );
+  if (name === "*" || name === CURSOR_ACCOUNT) return true;
+  const [, account, resource = ""] = /^arn:[\w-]+:\w+::(\d+|\$\{[\w.:]+\}):(.*)/s.exec(name) ?? [];
+  if (account === undefined) return name.includes("${") ? undefined : false;
+  if (account !== CURSOR_ACCOUNT && !account.startsWith("${")) return false;
+  if (/^(root|role\/roleAssumer)$/i.test(resource)) return account === CURSOR_ACCOUNT || undefined;
+  return /\$\{|\/roleAssumer(\/|$)/i.test(resource) ? undefined : false;
+}
+
 /** Whether a statement is about this caller at all, whatever its conditions say. */
 export function concerns(
-  { coversWebIdentity, principals, effect }: Statement,
+  statement: Statement,
   caller: Pick<Caller, "principal" | "provider">,
 ): Truth {
+  const { coversWebIdentity, principals, effect, coversAssumeRole, awsPrincipals } = statement;
+  if (caller.provider === SHARED_ROLE) {
+    return every([coversAssumeRole, some(awsPrincipals.map(coversSharedRole))]);
+  }
   const isNamed = some(principals.map((principal) => {
     if (principal === EVERYONE) return true;
     const provider = providerOf(principal);
@@ -73,8 +95,10 @@ export function doubtsAbout(statement: Statement, caller: Caller): string[] {
   const doubts = statement.conditions.filter((one) => holds(one, caller) === undefined)
     .map(describeCondition);
   if (concerns(statement, caller) === undefined) {
-    const isActionKnown = statement.coversWebIdentity !== undefined;
-    doubts.push(isActionKnown ? `the principal ${statement.principals.join(", ")}` : "the action");
+    const [covers, principals] = caller.provider === SHARED_ROLE
+      ? [statement.coversAssumeRole, statement.awsPrincipals]
+      : [statement.coversWebIdentity, statement.principals];
+    doubts.push(covers === undefined ? "the action" : `the principal ${principals.join(", ")}`);
   }
   return doubts.map((doubt) => `${doubt} in statement ${statement.number}`);
 }

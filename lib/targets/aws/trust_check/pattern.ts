@@ -1,7 +1,5 @@
 const ANY_RUN = Symbol("*");
 const ANY_ONE = Symbol("?");
-/** Follows each pattern where several are laid end to end. It accepts no character. */
-const END = "";
 
 /** A wildcard, or the characters that may stand at one place. */
 type Step = typeof ANY_RUN | typeof ANY_ONE | string;
@@ -24,7 +22,7 @@ export function parsePattern(text: string, syntax: PatternSyntax = {}): Pattern 
     if (syntax.hasWildcards && piece === "*") {
       if (pattern.at(-1) !== ANY_RUN) pattern.push(ANY_RUN);
     } else if (syntax.hasWildcards && piece === "?") pattern.push(ANY_ONE);
-    else if (piece.startsWith("${")) pattern.push(piece[2]!);
+    else if (piece.startsWith("${")) pattern.push(piece.charAt(2));
     else pattern.push(syntax.ignoresCase ? piece.toLowerCase() + piece.toUpperCase() : piece);
   }
   return pattern;
@@ -39,80 +37,23 @@ export function withoutRuns(pattern: Pattern): Pattern {
   return pattern.filter((step) => step !== ANY_RUN);
 }
 
-export function fits(pattern: Pattern, text: string): boolean {
-  return follow(pattern, enter(pattern, [0]), text).includes(pattern.length);
-}
-
-/** The steps that may still be spent. Wildcards can be written that would take years. */
-export interface Budget {
-  left: number;
-}
-
-/**
- * One text for each way in which the patterns can disagree, so that whatever holds for these few
- * holds for every text that continues one of the prefixes and fits nothing in `except`. Undefined
- * if the budget runs out.
- *
- * It reads all the patterns at once, a character at a time. Texts that lead to the same places in
- * them behave alike from there on, so only the first is continued.
- */
-export function representatives(
-  patterns: Pattern[],
-  { prefixes, except = [], budget }: { prefixes: string[]; except?: Pattern[]; budget: Budget },
-): string[] | undefined {
-  if (budget.left < 0) return undefined;
-  const steps = [...except, ...patterns].flatMap((pattern) => [...pattern, END]);
-  const exceptSteps = except.reduce((sum, pattern) => sum + pattern.length + 1, 0);
-  const start = enter(steps, [...steps.keys()].filter((at) => at === 0 || steps[at - 1] === END));
-  const queue = prefixes.map((text) => ({ text, places: follow(steps, start, text) }));
-  const seen = new Set<string>();
-  const byMatches = new Map<string, string>();
-  for (const { text, places } of queue) {
-    for (const character of tellingCharacters(places.map((at) => steps[at]!))) {
-      if ((budget.left -= 1 + places.length) < 0) return undefined;
-      const next = follow(steps, places, character);
-      const state = next.join();
-      if (seen.has(state)) continue;
-      seen.add(state);
-      queue.push({ text: text + character, places: next });
-      const ends = next.filter((at) => steps[at] === END);
-      if (ends.some((at) => at < exceptSteps) || byMatches.has(ends.join())) continue;
-      byMatches.set(ends.join(), text + character);
-    }
+/** Takes the text as a list of its characters, since one text is held against many patterns. */
+export function fits(pattern: Pattern, characters: string[]): boolean {
+  let [at, read] = [0, 0];
+  // Only the latest `*` ever needs to take more, since it can stand for all that an earlier could.
+  let run: { after: number; read: number } | undefined;
+  for (let character; (character = characters[read]) !== undefined;) {
+    const step = pattern[at];
+    if (step === ANY_RUN) run = { after: ++at, read };
+    else if (step === ANY_ONE || step?.includes(character)) [at, read] = [at + 1, read + 1];
+    else if (run) [at, read] = [run.after, ++run.read];
+    else return false;
   }
-  return [...byMatches.values()];
+  return at + (pattern[at] === ANY_RUN ? 1 : 0) === pattern.length;
 }
 
-/** The characters that the steps name, after one that stands for all the rest. */
-function tellingCharacters(steps: Step[]): string[] {
-  const named = new Set(steps.filter((step) => typeof step === "string").join(""));
-  let other = "1".codePointAt(0)!;
-  while (named.has(String.fromCodePoint(other))) other++;
-  return [String.fromCodePoint(other), ...named];
-}
-
-/** Every place that reading `text` can lead to from these places, in order. */
-function follow(steps: Step[], from: number[], text: string): number[] {
-  let places = from;
-  for (const character of text) {
-    if (places.length === 0) break;
-    const reached: number[] = [];
-    for (const at of places) {
-      const step = steps[at];
-      if (step === ANY_RUN) reached.push(at);
-      else if (step === ANY_ONE || step?.includes(character)) reached.push(at + 1);
-    }
-    places = enter(steps, reached);
-  }
-  return places;
-}
-
-/** A `*` may stand for nothing, so to be at one is also to be past it. */
-function enter(steps: Step[], places: number[]): number[] {
-  const entered: number[] = [];
-  for (const at of places) {
-    if (at > (entered.at(-1) ?? -1)) entered.push(at);
-    if (steps[at] === ANY_RUN && entered.at(-1) === at) entered.push(at + 1);
-  }
-  return entered;
+/** A text that fits the pattern, with `filler` for each `*` and its first character for each `?`. */
+export function exampleOf(pattern: Pattern, filler: string): string {
+  return pattern.map((step) => step === ANY_RUN ? filler : [...step === ANY_ONE ? filler : step][0])
+    .join("");
 }

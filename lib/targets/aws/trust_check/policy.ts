@@ -7,7 +7,6 @@ import { fits, parsePattern } from "./pattern.ts";
 /** Stands for `"Principal": "*"` and for `{"AWS": "*"}`, but not for `{"Federated": "*"}`. */
 export const EVERYONE = '{"AWS":"*"}';
 
-const ACTION = "sts:assumerolewithwebidentity";
 const POLICY_KEYS = ["Version", "Id", "Statement"];
 const STATEMENT_KEYS = ["Sid", "Effect", "Principal", "Action", "NotAction", "Condition"];
 const PRINCIPAL_KEYS = ["AWS", "Federated", "Service", "CanonicalUser"];
@@ -16,6 +15,8 @@ export interface Role {
   /** Absent for a bare policy. */
   name?: string;
   statements: Statement[];
+  /** Why its policy is not known yet. It then has no statements. */
+  unknown?: string;
 }
 
 export interface Statement {
@@ -27,7 +28,12 @@ export interface Statement {
   principals: string[];
   /** Whether its actions include the exchange of a token. */
   coversWebIdentity: Truth;
+  /** The principals of the type `AWS`, or `*`. */
+  awsPrincipals: string[];
+  coversAssumeRole: Truth;
   conditions: Condition[];
+  /** About how many characters judging it has to read. */
+  size: number;
 }
 
 export function statementsOf(policy: JsonObject): Statement[] {
@@ -59,14 +65,28 @@ function statementOf(
     throw usageError("needs either Action or NotAction");
   }
   const actions = textsOf(Action ?? NotAction, "action");
-  const namesAction = actions.length > 0 ? some(actions.map(isWebIdentity)) : undefined;
+  const covers = (wanted: string) => {
+    if (actions.length === 0) return undefined;
+    const isNamed = some(actions.map((action) => namesAction(action, wanted)));
+    return Action === undefined ? not(isNamed) : isNamed;
+  };
+  const { federated, aws } = principalsOf(Principal);
+  const conditions = Condition === undefined ? [] : conditionsOf(Condition, hasVariables);
+  const texts = [
+    ...federated,
+    ...aws,
+    ...conditions.flatMap(({ key, values }) => [key, ...values]),
+  ];
   return {
     number,
     sid: typeof Sid === "string" && Sid !== "" ? Sid : undefined,
     effect,
-    principals: principalsOf(Principal),
-    coversWebIdentity: Action === undefined ? not(namesAction) : namesAction,
-    conditions: Condition === undefined ? [] : conditionsOf(Condition, hasVariables),
+    principals: aws.includes("*") ? [...federated, EVERYONE] : federated,
+    coversWebIdentity: covers("sts:assumerolewithwebidentity"),
+    awsPrincipals: aws,
+    coversAssumeRole: covers("sts:assumerole"),
+    conditions,
+    size: texts.reduce((sum, text) => sum + text.length + 1, 1),
   };
 }
 
@@ -79,12 +99,11 @@ function checkKeys(element: JsonObject, known: string[]): void {
   );
 }
 
-function isWebIdentity(stated: string): Truth {
+function namesAction(stated: string, wanted: string): Truth {
   if (stated.includes("${")) return undefined;
   const action = stated.trim().toLowerCase();
-  const isNamed = /[*?]/.test(action)
-    ? fits(parsePattern(action, { hasWildcards: true })!, ACTION)
-    : action === ACTION;
+  const pattern = /[*?]/.test(action) && parsePattern(action, { hasWildcards: true });
+  const isNamed = pattern ? fits(pattern, [...wanted]) : action === wanted;
   // IAM does not say whether it ignores spaces around an action.
   return isNamed && (stated === stated.trim() || undefined);
 }
@@ -96,22 +115,22 @@ function conditionsOf(stated: unknown, hasVariables: boolean): Condition[] {
     return entries.map(([key, values]) =>
       parseCondition({ operator, key, values: textsOf(values, key) }, {
         hasVariables,
-        isRepeated: spellings.get(key.toLowerCase())!.length > 1,
+        isRepeated: spellings.get(key.toLowerCase())?.length !== 1,
       })
     );
   });
 }
 
-function principalsOf(stated: unknown): string[] {
-  if (stated === "*") return [EVERYONE];
+function principalsOf(stated: unknown): { federated: string[]; aws: string[] } {
+  if (stated === "*") return { federated: [], aws: ["*"] };
   if (stated === undefined) throw usageError("has no Principal, so it is no trust policy's");
-  return entriesOf(stated, "Principal").flatMap(([type, values]) => {
-    if (!PRINCIPAL_KEYS.includes(type)) {
-      throw usageError(`has a Principal of the unknown type ${JSON.stringify(type)}`);
-    }
-    if (type === "Federated") return textsOf(values, type);
-    return type === "AWS" && textsOf(values, type).includes("*") ? [EVERYONE] : [];
-  });
+  const byType = new Map(entriesOf(stated, "Principal"));
+  const stray = [...byType.keys()].find((type) => !PRINCIPAL_KEYS.includes(type));
+  if (stray !== undefined) {
+    throw usageError(`has a Principal of the unknown type ${JSON.stringify(stray)}`);
+  }
+  const ofType = (type: string) => byType.has(type) ? textsOf(byType.get(type), type) : [];
+  return { federated: ofType("Federated"), aws: ofType("AWS") };
 }
 
 function entriesOf(value: unknown, name: string): [string, unknown][] {
@@ -125,7 +144,7 @@ function textsOf(value: unknown, name: string): string[] {
     if (typeof item !== "object") return String(item);
     throw usageError(
       `needs text for ${name}`,
-      "for a template, check the deployed role: aws iam get-role --role-name NAME",
+      "if this is part of a CloudFormation template, check the whole template",
     );
   });
 }

@@ -1,30 +1,18 @@
-import { AWS_AUDIENCE } from "../settings.ts";
-import { oneOrList } from "../../trust/kind.ts";
-import { SUBJECT_KINDS } from "../../trust/subjects.ts";
-import { type Condition, describeCondition, holds, sourceOf } from "./condition.ts";
-import {
-  admits,
-  type Caller,
-  concerns,
-  denialsOf,
-  doubtsAbout,
-  providerFor,
-  providerOf,
-} from "./evaluate.ts";
-import { type Budget, isLiteral, type Pattern, representatives, withoutRuns } from "./pattern.ts";
+import { Budget, sizeOf, TOO_INTRICATE } from "./budget.ts";
+import { describeCondition, SHARED_ROLE, sourceOf, subjectKeyOf } from "./condition.ts";
+import { conditionsOn, type Entrance, entrancesOf, listsWholeIds } from "./entrance.ts";
+import { admits, type Caller, concerns, denialsOf, doubtsAbout } from "./evaluate.ts";
+import { exampleStrangers, isOfKnownKind } from "./examples.ts";
+import { narrowerCondition } from "./narrower.ts";
 import type { Role, Statement } from "./policy.ts";
 
-const CURSOR_PROVIDER = "api.cursor.com";
-/** Also covers the issuer for self-hosted claims, and the retired one. */
-const ANY_CURSOR_PROVIDER = /^(?:api\.cursor\.com|api2\.cursor\.sh)(?:[/:]|$)/;
-const KNOWN_PREFIXES = [...SUBJECT_KINDS.values()].map((kind) => `${kind}:`);
-/** For one role. The longest list of ids that IAM would store takes a tenth of this. */
-const MAX_STEPS = 1_000_000;
+const MOST_DOUBTS = 5;
 
-/** The verdict on one Allow statement that Cursor's tokens can reach. */
+/** The verdict on one Allow statement that Cursor's customers can reach. */
 export interface StatementVerdict {
   role?: string;
-  statement: number;
+  /** Absent if the role's whole policy is unknown. */
+  statement?: number;
   sid?: string;
   verdict: "open" | "unknown" | "safe";
   /** Why it is open or unknown. A safe one has a reason if it is too narrow to admit anyone. */
@@ -35,161 +23,134 @@ export interface StatementVerdict {
 
 type Judgement = Pick<StatementVerdict, "verdict" | "reason">;
 
-/** An Allow statement as one provider's tokens meet it. */
-interface Entrance extends Pick<Caller, "principal" | "provider"> {
-  allow: Statement;
+/** What the statements of one role have in common. */
+interface Surroundings {
   denials: Statement[];
+  denialsSize: number;
+  budget: Budget;
 }
 
 /**
- * Judges each statement by which a role trusts Cursor, or `issuer`. A stranger is anyone whose subject
+ * Judges each statement by which a role trusts Cursor, or `issuer`. A stranger is anyone whose id
  * the policy does not spell out whole.
  */
 export function findStrangers(role: Role, issuer: string): StatementVerdict[] {
-  const budget = { left: MAX_STEPS };
-  return role.statements.flatMap((allow) => {
-    if (allow.effect !== "Allow" || allow.coversWebIdentity === false) return [];
-    const [worst] = entrancesOf(allow, { role, issuer })
-      .map((entrance) => ({ entrance, judgement: judge(entrance, budget) }))
-      .sort((one, other) => gravity(other.judgement) - gravity(one.judgement));
+  if (role.unknown) return [{ role: role.name, verdict: "unknown", reason: role.unknown }];
+  const denials = denialsOf(role);
+  const surroundings = { denials, denialsSize: sizeOf(denials), budget: new Budget(role) };
+  return role.statements.filter(({ effect }) => effect === "Allow").flatMap((allow) => {
+    const worst = worstOf(entrancesOf(allow, issuer), surroundings);
     if (!worst) return [];
     const { entrance, judgement } = worst;
-    const condition = judgement.verdict === "safe" ? undefined : narrowerCondition(entrance);
+    const condition = judgement.verdict === "safe"
+      ? undefined
+      : narrowerCondition(entrance, surroundings.budget);
     return { role: role.name, statement: allow.number, sid: allow.sid, ...judgement, condition };
   });
 }
 
-/** That one provider's tokens meet a dead end is no news if another's are let in as intended. */
+function worstOf(entrances: Iterable<Entrance>, surroundings: Surroundings) {
+  let worst: { entrance: Entrance; judgement: Judgement } | undefined;
+  for (const entrance of entrances) {
+    // The first entrance is free, so that a list of whole ids is safe however hard the rest is.
+    const isAffordable = !worst || surroundings.budget.allows(entrance.allow.size);
+    const judgement: Judgement = isAffordable
+      ? judge(entrance, surroundings)
+      : { verdict: "unknown", reason: TOO_INTRICATE };
+    if (!worst || gravity(judgement) > gravity(worst.judgement)) worst = { entrance, judgement };
+    if (!isAffordable || judgement.verdict === "open") break;
+  }
+  return worst;
+}
+
+/** A statement that admits nobody by one provider is not remarked on if it works by another. */
 function gravity({ verdict, reason }: Judgement): number {
   return { open: 3, unknown: 2, safe: reason ? 0 : 1 }[verdict];
 }
 
-function entrancesOf(
-  allow: Statement,
-  { role, issuer }: { role: Role; issuer: string },
-): Entrance[] {
-  const own = providerFor(issuer);
-  const isJudged = (provider: string) =>
-    ANY_CURSOR_PROVIDER.test(provider) || provider.replace(/\/$/, "") === own.replace(/\/$/, "");
-  return [...new Set(allow.principals)].flatMap((principal) => {
-    const named = providerOf(principal);
-    // A principal that could be any provider could be one whose keys the statement tests.
-    const providers = named ? [named] : [
-      CURSOR_PROVIDER,
-      own,
-      ...allow.conditions.map(({ key }) => key.toLowerCase().replace(/:[^:]*$/, "")),
-    ];
-    return [...new Set(providers)].filter(isJudged).map((provider) => {
-      const denials = denialsOf(role)
-        .filter((deny) => concerns(deny, { principal, provider }) !== false);
-      return { allow, denials, principal, provider };
-    });
-  });
-}
+function judge(entrance: Entrance, { denials, denialsSize, budget }: Surroundings): Judgement {
+  const { allow, provider } = entrance;
+  const deadEnd = deadEndIn(entrance);
+  if (deadEnd || admitsOnlyWholeIds(entrance)) return { verdict: "safe", reason: deadEnd };
+  const cost = allow.size + denialsSize;
+  if (!budget.allows(cost)) return { verdict: "unknown", reason: TOO_INTRICATE };
+  if (denials.some((deny) => sparesOnlyWholeIds(deny, entrance))) return { verdict: "safe" };
 
-function judge(entrance: Entrance, budget: Budget): Judgement {
-  const { allow, denials, provider } = entrance;
-  const safe: Judgement = { verdict: "safe", reason: deadEndIn(entrance) };
   const onSubject = conditionsOn("sub", [allow], provider);
-  if (onSubject.some(listsOnlyOwners)) return safe;
-
-  const callers = strangersAt(entrance, { prefixes: KNOWN_PREFIXES, budget });
-  const admitted = callers?.find((caller) => admits(allow, { caller, denials }));
-  if (admitted) {
-    const cause = onSubject.length > 0
-      ? `${onSubject.map(describeCondition).join(" with ")} is not a list of whole ids`
-      : `it has no condition on ${provider}:sub`;
-    const reason = `${cause}, so a stranger's token gets in, such as one for ${admitted.sub}`;
-    return { verdict: "open", reason };
+  const cause = onSubject.length > 0
+    ? `${onSubject.map(describeCondition).join(" with ")} is not a list of whole ids`
+    : `it has no condition on ${subjectKeyOf(provider)}`;
+  let possible: Caller | undefined;
+  for (const caller of exampleStrangers(entrance, denials)) {
+    if (!budget.allows(cost, caller.sub + caller.aud)) break;
+    const isAdmitted = admits(allow, { caller, denials });
+    if (isAdmitted && isOfKnownKind(caller)) {
+      return { verdict: "open", reason: openReason(cause, caller) };
+    }
+    if (isAdmitted !== false) possible ??= caller;
   }
-
-  // Cursor adds kinds of subject from time to time, so the known ones do not settle it.
-  const others = callers && strangersAt(entrance, { prefixes: [""], budget });
-  if (!others) return { verdict: "unknown", reason: "its wildcards are too intricate to follow" };
-  const caller = [...callers, ...others].find((caller) =>
-    admits(allow, { caller, denials }) !== false
-  );
-  if (!caller) return safe;
-  const doubts = [allow, ...denials].flatMap((statement) => doubtsAbout(statement, caller));
-  const reason = doubts.length > 0
-    ? `whether a stranger's token, such as one for ${caller.sub}, gets in depends on ` +
-      doubts.join(" and ")
-    : `it admits subjects such as ${caller.sub}, should Cursor ever issue that kind`;
+  if (possible) {
+    return { verdict: "unknown", reason: doubtfulReason(possible, [allow, ...denials]) };
+  }
+  const reason = budget.isSpent
+    ? TOO_INTRICATE
+    : `${cause}, and the rest may not keep everyone out`;
   return { verdict: "unknown", reason };
 }
 
-/** Enough strangers to stand for all whose subject has one of the prefixes, with any audience. */
-function strangersAt(
-  { allow, denials, principal, provider }: Entrance,
-  { prefixes, budget }: { prefixes: string[]; budget: Budget },
-): Caller[] | undefined {
-  const [onSubject, onAudience] = (["sub", "aud"] as const).map((source) =>
-    conditionsOn(source, [allow, ...denials], provider)
-      .flatMap(({ patterns }) => patterns.filter((pattern) => pattern !== undefined))
-  ) as [Pattern[], Pattern[]];
-  // Whoever wrote `user:42*` is probably user 42, who would be a poor example of a stranger.
-  const except = onSubject.map(withoutRuns).filter(isLiteral);
-  const wildcards = onSubject.filter((pattern) => !isLiteral(pattern));
-  const subjects = representatives(wildcards, { prefixes, except, budget });
-  const audiences = representatives(onAudience, { prefixes: [""], budget });
-  if (!subjects || !audiences) return undefined;
-  // Each of them will be held against every pattern.
-  budget.left -= subjects.length * audiences.length * [...onSubject, ...onAudience].flat().length;
-  if (budget.left < 0) return undefined;
-  return subjects.flatMap((sub) => audiences.map((aud) => ({ principal, provider, sub, aud })));
+function openReason(cause: string, { provider, sub }: Caller): string {
+  if (provider !== SHARED_ROLE) {
+    return `${cause}, so a stranger's token gets in, such as one for ${sub}`;
+  }
+  const example = sub ? `the external id ${sub}` : "no external id";
+  return `it trusts ${SHARED_ROLE}, which acts for every Cursor customer, and a call with ` +
+    `${example} gets in`;
 }
 
-function conditionsOn(
-  source: "aud" | "sub",
-  statements: Statement[],
-  provider: string,
-): Condition[] {
-  return statements.flatMap(({ conditions }) => conditions)
-    .filter((condition) => sourceOf(condition, provider) === source);
+function doubtfulReason(caller: Caller, statements: Statement[]): string {
+  const doubts = statements.flatMap((statement) => doubtsAbout(statement, caller));
+  if (doubts.length === 0) {
+    return `it admits subjects such as ${caller.sub}, should Cursor ever issue that kind`;
+  }
+  const stranger = caller.provider === SHARED_ROLE
+    ? "another customer of Cursor's shared role"
+    : `a stranger's token, such as one for ${caller.sub},`;
+  return `whether ${stranger} gets in depends on ${doubts.slice(0, MOST_DOUBTS).join(" and ")}`;
 }
 
-function listsOnlyOwners(condition: Condition): boolean {
-  return !condition.ignoresValue && ownersIn(condition).length === condition.values.length;
+/** A token always has a subject, but a call from the shared role may have no external id. */
+function admitsOnlyWholeIds({ allow, provider }: Entrance): boolean {
+  const onSubject = conditionsOn("sub", [allow], provider);
+  return onSubject.some((condition) => !condition.isNegated && listsWholeIds(condition)) &&
+    (provider !== SHARED_ROLE || onSubject.some(({ whenAbsent }) => whenAbsent === false));
 }
 
-function ownersIn({ patterns, values, isNegated }: Condition): string[] {
-  return isNegated
-    ? []
-    : values.filter((_, index) => patterns[index] && isLiteral(patterns[index]));
+function sparesOnlyWholeIds(deny: Statement, entrance: Entrance): boolean {
+  const { provider } = entrance;
+  return concerns(deny, entrance) === true && deny.conditions.every((condition) => {
+    const source = sourceOf(condition, provider);
+    if (source === "absent") return condition.whenAbsent;
+    return source === "sub" && condition.isNegated && listsWholeIds(condition) &&
+      (provider !== SHARED_ROLE || condition.whenAbsent);
+  });
 }
 
 /** A mistake that shuts everyone out is safe, but its obvious repair would let everyone in. */
-function deadEndIn({ allow, provider }: Entrance): string | undefined {
-  for (const condition of allow.conditions) {
-    const source = sourceOf(condition, provider);
-    const stated = describeCondition(condition);
-    if (source === "absent" && condition.whenAbsent === false) {
-      return `no Cursor token meets ${stated}: IAM sees only ${provider}:aud and ${provider}:sub`;
-    }
-    if (source === "sub" && listsOnlyOwners(condition) && stated.includes("*")) {
-      return `* is no wildcard in ${stated}; name whole ids rather than change it to StringLike`;
-    }
+function deadEndIn(entrance: Entrance): string | undefined {
+  const { allow, provider } = entrance;
+  const absent = allow.conditions.find((condition) =>
+    sourceOf(condition, provider) === "absent" && condition.whenAbsent === false
+  );
+  if (absent) {
+    const stated = describeCondition(absent);
+    return provider === SHARED_ROLE
+      ? `Cursor's shared role sends no token, so it never meets ${stated}`
+      : `no Cursor token meets ${stated}: IAM sees only ${provider}:aud and ${provider}:sub`;
   }
-}
-
-/** Keeps the whole ids that the statement lists, and its conditions on anything else. */
-function narrowerCondition({ allow, provider }: Entrance): object {
-  const onSubject = conditionsOn("sub", [allow], provider);
-  const owners = onSubject.flatMap(ownersIn).filter((sub) =>
-    !/[*?]/.test(sub) && onSubject.every((one) => holds(one, { provider, sub, aud: "" }) !== false)
+  const starred = conditionsOn("sub", [allow], provider).find((condition) =>
+    listsWholeIds(condition) && condition.values.some((value) => value.includes("*"))
   );
-  const equals = (name: string, values: string[]) => (
-    { operator: "StringEquals", key: `${provider}:${name}`, values }
-  );
-  const conditions = [
-    ...allow.conditions.filter((condition) => !onSubject.includes(condition)),
-    ...conditionsOn("aud", [allow], provider).length > 0 ? [] : [equals("aud", [AWS_AUDIENCE])],
-    equals("sub", owners.length > 0 ? [...new Set(owners)] : ["team_id:YOUR_TEAM_ID"]),
-  ];
-  return Object.fromEntries(
-    [...Map.groupBy(conditions, ({ operator }) => operator)].map(([operator, same]) => [
-      operator,
-      Object.fromEntries(same.map(({ key, values }) => [key, oneOrList(values)])),
-    ]),
-  );
+  if (!starred || !admitsOnlyWholeIds(entrance)) return undefined;
+  return `* is no wildcard in ${describeCondition(starred)}; ` +
+    "name whole ids rather than change it to StringLike";
 }

@@ -1,6 +1,7 @@
 import { usageError } from "../../../system/errors.ts";
 import type { JsonObject } from "../../../system/json.ts";
 import { subClaimOf, SUBJECT_KINDS } from "../../trust/subjects.ts";
+import { Budget, sizeOf, TOO_INTRICATE } from "./budget.ts";
 import {
   describeCondition,
   holds,
@@ -21,6 +22,9 @@ import {
 } from "./evaluate.ts";
 import { EVERYONE, type Role, type Statement } from "./policy.ts";
 
+/** Cursor's limit for an audience. It bounds the time that matching a pattern can take. */
+const LONGEST_CLAIM = 512;
+
 /** What a role's trust policy makes of one token. */
 export interface Admission {
   role?: string;
@@ -36,12 +40,15 @@ export function webIdentityOf({ iss, aud, sub }: JsonObject): WebIdentity {
   if (!provider || typeof sub !== "string" || typeof audience !== "string" || more.length > 0) {
     throw usageError("the token needs an issuer's URL, a subject and one audience");
   }
+  if ([sub, audience].some((claim) => claim === "" || claim.length > LONGEST_CLAIM)) {
+    throw usageError(`the token's subject and audience need 1 to ${LONGEST_CLAIM} characters each`);
+  }
   return { provider, aud: audience, sub };
 }
 
-/** Whether any statement is meant for the token's issuer. */
-export function trustsIssuer({ statements }: Role, { provider }: WebIdentity): boolean {
-  return statements.some((statement) =>
+/** Whether any statement is, or may be, meant for the token's issuer. */
+export function trustsIssuer({ statements, unknown }: Role, { provider }: WebIdentity): boolean {
+  return unknown !== undefined || statements.some((statement) =>
     statement.effect === "Allow" &&
     statement.principals.some((principal) =>
       principal === EVERYONE
@@ -53,6 +60,8 @@ export function trustsIssuer({ statements }: Role, { provider }: WebIdentity): b
 
 export function judgeToken(role: Role, claims: JsonObject): Admission {
   const identity = webIdentityOf(claims);
+  const unknown = role.unknown ?? (isAffordable(role, identity) ? undefined : TOO_INTRICATE);
+  if (unknown) return { role: role.name, verdict: "unknown", reasons: [unknown] };
   const attempts = attemptsAt(role, identity);
   const truth = some(attempts.map(({ truth }) => truth));
   const denials = denialsOf(role);
@@ -73,11 +82,27 @@ interface Attempt {
   truth: Truth;
 }
 
+function principalsFor({ principals }: Statement, { provider }: WebIdentity): string[] {
+  return [...new Set(principals)].filter((principal) =>
+    (providerOf(principal) ?? provider) === provider
+  );
+}
+
+function isAffordable(role: Role, identity: WebIdentity): boolean {
+  const budget = new Budget(role);
+  const denialsSize = sizeOf(denialsOf(role));
+  return role.statements.filter(({ effect }) => effect === "Allow").every((allow) =>
+    budget.allows(
+      principalsFor(allow, identity).length * (allow.size + denialsSize),
+      identity.sub + identity.aud,
+    )
+  );
+}
+
 function attemptsAt(role: Role, identity: WebIdentity): Attempt[] {
   const denials = denialsOf(role);
   return role.statements.filter(({ effect }) => effect === "Allow").flatMap((allow) =>
-    allow.principals
-      .filter((principal) => (providerOf(principal) ?? identity.provider) === identity.provider)
+    principalsFor(allow, identity)
       .map((principal) => {
         const caller = { ...identity, principal };
         return { allow, caller, truth: admits(allow, { caller, denials }) };
@@ -114,6 +139,7 @@ function otherSubjectHint(role: Role, claims: JsonObject): string | undefined {
   for (const [claim, kind] of SUBJECT_KINDS) {
     if (claims[claim] === undefined) continue;
     const sub = `${kind}:${claims[claim]}`;
+    if (sub.length > LONGEST_CLAIM || !isAffordable(role, { ...identity, sub })) continue;
     if (!attemptsAt(role, { ...identity, sub }).some(({ truth }) => truth)) continue;
     const subClaim = subClaimOf(sub);
     return `this agent is admitted as ${sub}: get its token ` +
