@@ -15,6 +15,8 @@ export interface Transport extends NetworkPath {
 export interface HttpRequest {
   /** For the whole exchange, including the reply's body. */
   limitMs: number;
+  /** Says when the time is up, in place of `limitMs`. */
+  signal?: AbortSignal;
   /** Either of these makes it a POST. */
   form?: Record<string, string>;
   json?: unknown;
@@ -35,9 +37,9 @@ export interface HttpReply {
 export async function requestThrough(
   transport: Transport,
   url: URL,
-  { limitMs, form, json, headers: given, skipsBody }: HttpRequest,
+  { limitMs, form, json, headers: given, skipsBody, signal: timeUp }: HttpRequest,
 ): Promise<HttpReply> {
-  const signal = AbortSignal.timeout(Math.ceil(limitMs));
+  const signal = timeUp ?? AbortSignal.timeout(Math.ceil(limitMs));
   const body = form ? String(new URLSearchParams(form)) : JSON.stringify(json);
   const type = form ? "application/x-www-form-urlencoded" : "application/json";
   try {
@@ -76,12 +78,12 @@ export async function readBody(response: Response, maxBytes: number): Promise<st
 /** Gives `take` a reply's text as it arrives. If that throws, the connection is dropped. */
 export async function readChunks(
   { body }: Response,
-  take: (chunk: string, bytes: number) => void,
+  take: (chunk: string, bytes: number) => void | Promise<void>,
 ): Promise<void> {
   const decoder = new TextDecoder();
   try {
     for await (const bytes of body ?? []) {
-      take(decoder.decode(bytes, { stream: true }), bytes.length);
+      await take(decoder.decode(bytes, { stream: true }), bytes.length);
     }
   } finally {
     // Until it is flushed, Deno holds a streaming decoder as an open resource.

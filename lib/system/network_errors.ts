@@ -1,5 +1,6 @@
 import { CursorIdError, reasonOf } from "./errors.ts";
 import type { Proxy } from "./proxy.ts";
+import { isLoopback } from "./url.ts";
 
 /** What a message has to know about the way that a request went. */
 export interface NetworkPath {
@@ -31,7 +32,7 @@ export function connectionFailure(
   }
   return new CursorIdError("unreachable", `cannot reach ${hostVia(url, proxy)}: ${reason}`, {
     code: "connection_failed",
-    hint: `allow outbound access to ${url.host}`,
+    hint: wayToReach(url),
     retry: {},
   });
 }
@@ -40,9 +41,15 @@ export function timedOut(url: URL, { proxyFor }: NetworkPath): CursorIdError {
   const proxy = proxyFor?.(url);
   return new CursorIdError("unreachable", `${hostVia(url, proxy)} did not answer in time`, {
     code: "timeout",
-    hint: `allow outbound access to ${url.host}, or raise --timeout`,
+    hint: `${wayToReach(url)}, or raise --timeout`,
     retry: {},
   });
+}
+
+function wayToReach(url: URL): string {
+  return isLoopback(url)
+    ? `check that the server at ${url.host} is running`
+    : `allow outbound access to ${url.host}`;
 }
 
 function hostVia(url: URL, proxy?: Proxy): string {
