@@ -15,6 +15,8 @@ const REFUSAL_PAUSE_MS = 10 * SECOND;
 /** Where a relay gets its bearer token. */
 export interface TokenSource {
   held(): HeldToken;
+  /** Whether the server is known to want a token from here, even if there is none now. */
+  isExpected(): boolean;
   /** What the user should do now that the server has turned the token down for good. */
   advice(challenge: Challenge): string | Promise<string>;
   /** Renews no more, and resolves once the process can end without losing anything. */
@@ -41,6 +43,7 @@ export function mintedTokens(
       life: latest && { remainingMs: remainingMs(latest), totalMs: latest.lifetimeMs },
       renew: async (wasRefused) => (latest = await obtain(wasRefused)).value.token,
     }),
+    isExpected: () => true,
     advice: () => advice,
   };
 }

@@ -14,3 +14,12 @@ export function checkedHeaders(given: [string, string][]): Record<string, string
     return [name, value.trim()];
   }));
 }
+
+/** Where the user gave a server something that looks like an API key, in words for a message. */
+export function ownKeyIn(url: URL, headers: Record<string, string>): string | undefined {
+  const isKeyName = (name: string) => /key|token|secret|auth|password/i.test(name);
+  if (headers.authorization) return "the Authorization header";
+  const header = Object.keys(headers).find(isKeyName);
+  if (header) return `the header ${header}`;
+  return [...url.searchParams.keys()].some(isKeyName) ? "the key in the server's URL" : undefined;
+}

@@ -4,6 +4,7 @@ import { attempt, CursorIdError, hintOf, reasonOf } from "../../system/errors.ts
 import { escapeControls, redactTokens } from "../../system/text.ts";
 import { writeAll } from "../../system/write.ts";
 import { BackgroundLog } from "./background_log.ts";
+import { LineQueue } from "./line_queue.ts";
 import { patientStream, type Stream } from "./patient_stream.ts";
 
 const COLORS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
@@ -42,9 +43,7 @@ export class Terminal {
     try {
       writeAll(this.#stdout, text);
     } catch (error) {
-      const code = error instanceof Deno.errors.BrokenPipe ? "broken_pipe" : "output_failed";
-      const message = `cannot write to standard output: ${reasonOf(error)}`;
-      throw new CursorIdError("failed", message, { code });
+      throw outputFailure(error);
     }
   }
 
@@ -78,6 +77,14 @@ export class Terminal {
   /** The same for standard output. */
   backgroundOutput(): BackgroundLog {
     return new BackgroundLog(this.#stdout, (line) => `${safe(line)}\n`);
+  }
+
+  /** Standard output for a protocol, whose lines must all arrive exactly as they are. */
+  lineQueue(): LineQueue {
+    return new LineQueue({
+      write: (bytes) =>
+        this.#stdout.write(bytes).catch((error) => Promise.reject(outputFailure(error))),
+    });
   }
 
   /** Reports a failure with its hint. */
@@ -126,6 +133,13 @@ export class Terminal {
     const isWanted = stream.isTerminal() && !this.#env("NO_COLOR") && this.#env("TERM") !== "dumb";
     return isWanted ? `\x1b[${COLORS[color]}m${text}\x1b[0m` : text;
   }
+}
+
+function outputFailure(error: unknown): CursorIdError {
+  const code = error instanceof Deno.errors.BrokenPipe ? "broken_pipe" : "output_failed";
+  return new CursorIdError("failed", `cannot write to standard output: ${reasonOf(error)}`, {
+    code,
+  });
 }
 
 function screenWidth(): number {

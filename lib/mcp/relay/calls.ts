@@ -1,6 +1,6 @@
 import { TIMED_OUT, within } from "../../system/deadline.ts";
 import { failureOf, type Id, type Message, ownRequest } from "./message.ts";
-import { Remote } from "./remote.ts";
+import type { Remote } from "./remote.ts";
 
 /** A request that is waiting for its answer. */
 export class Call {
@@ -10,7 +10,7 @@ export class Call {
   isOpen = true;
   /** Closes the stream that the answer was to come on. */
   hangUp?: (reason?: unknown) => void;
-  #resolve!: (answer?: Message) => void;
+  #resolve: (answer?: Message) => void = () => {};
   #onEnd: (answer?: Message) => void;
 
   constructor(request: Message, onEnd: (answer?: Message) => void) {
@@ -34,13 +34,21 @@ export class Call {
   }
 }
 
+export interface Outlet {
+  write(message: Message, request?: Message): void;
+  /** Something to wait for before reading more from the server, if the client is far behind. */
+  room(): Promise<void> | undefined;
+}
+
 /** The open calls, and the one way from the server to the client. */
 export class Calls {
-  readonly open = new Map<Id, Call>();
+  readonly open = new Map<Id | undefined, Call>();
+  readonly room: Outlet["room"];
   #remote: Remote;
-  #write: (message: Message, request?: Message) => void;
+  #write: Outlet["write"];
 
-  constructor(remote: Remote, write: (message: Message, request?: Message) => void) {
+  constructor(remote: Remote, { write, room }: Outlet) {
+    this.room = room;
     this.#remote = remote;
     this.#write = write;
   }
@@ -61,15 +69,15 @@ export class Calls {
   /** Takes a message from the server. An answer that nobody waits for is dropped. */
   receive(message: Message): void {
     if (message.method !== undefined) this.#write(message);
-    else this.open.get(message.id!)?.end(message);
+    else this.open.get(message.id)?.end(message);
   }
 
   #add(request: Message, deliver?: (answer?: Message) => void): Call {
     const call = new Call(request, (answer) => {
-      this.open.delete(request.id!);
+      this.open.delete(request.id);
       deliver?.(answer);
     });
-    this.open.set(request.id!, call);
+    this.open.set(request.id, call);
     return call;
   }
 }

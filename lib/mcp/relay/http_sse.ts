@@ -23,7 +23,7 @@ export class HttpSse implements Connection {
   isLost = false;
   #remote: Remote;
   #endpoint: Promise<URL>;
-  #reading!: Promise<void>;
+  #reading = Promise.resolve();
   #closing = new AbortController();
   #waiting = new Set<(error: unknown) => void>();
 
@@ -75,7 +75,7 @@ export class HttpSse implements Connection {
     const { url } = this.#remote;
     const response = await this.#remote.request({ method: "GET", signal: this.#closing.signal });
     if (!isEventStream(response)) throw await refusalOf(url, response);
-    await new EventStream().read(response, (event) => {
+    await new EventStream(calls.room).read(response, (event) => {
       for (const message of messagesOfEvent(event)) calls.receive(message);
       if (event.event !== "endpoint") return;
       const endpoint = attempt(() => new URL(event.data, url));

@@ -1,12 +1,14 @@
 import { Deadline, type Progress, TIMED_OUT, within } from "../../system/deadline.ts";
 import { askedDelayMs, CursorIdError } from "../../system/errors.ts";
-import { commandClient, type HttpClient } from "../../system/http_client.ts";
 import { discardBody } from "../../system/http_request.ts";
 import { connectionFailure, timedOut } from "../../system/network_errors.ts";
 import { retry } from "../../system/retry.ts";
 import { VERSION } from "../../system/version.ts";
-import { parseChallenge } from "../challenge.ts";
+import { type Challenge, parseChallenge } from "../challenge.ts";
+import { ownKeyIn } from "../headers.ts";
 import { Credential, type TokenSource } from "../credential.ts";
+import { Channel } from "./channel.ts";
+import { Cookies } from "./cookies.ts";
 import { brokenOff, Refusal, refusalOf } from "./replies.ts";
 
 const BROKEN_MIDWAY = /closed before message completed|connection reset/i;
@@ -40,7 +42,10 @@ export class Remote {
   readonly report?: Progress;
   #credential: Credential;
   #headers: Record<string, string>;
-  #client: HttpClient;
+  #certificates?: string;
+  #channels: Channel[] = [];
+  #cookies = new Cookies();
+  #hadToken = false;
 
   constructor(url: URL, { tokens, headers, limitMs, certificates, report }: RemoteOptions) {
     this.url = url;
@@ -48,7 +53,9 @@ export class Remote {
     this.report = report;
     this.#credential = new Credential(tokens, limitMs);
     this.#headers = { "user-agent": `cursor-id/${VERSION}`, ...headers };
-    this.#client = commandClient(certificates);
+    this.#certificates = certificates;
+    // This refuses unusable certificates before any call is made.
+    this.#channel();
   }
 
   /** Gives a successful reply, whose body is still to be read. Any other status is thrown. */
@@ -61,7 +68,19 @@ export class Remote {
   }
 
   timedOut(): CursorIdError {
-    return timedOut(this.url, this.#client);
+    return timedOut(this.url, this.#channel().client);
+  }
+
+  #channel(): Channel {
+    this.#channels = this.#channels.filter(({ isDead }) => !isDead);
+    const usable = this.#channels.find(({ hasRoom }) => hasRoom);
+    if (usable) return usable;
+    const added = new Channel(this.url, {
+      certificates: this.#certificates,
+      limitMs: this.limitMs,
+    });
+    this.#channels.push(added);
+    return added;
   }
 
   async #attempt(request: RemoteRequest): Promise<Response> {
@@ -86,15 +105,26 @@ export class Remote {
       throw await limited(refusalOf(request.url ?? this.url, response));
     }
     discardBody(response);
-    const hasCredential = token || this.#headers.authorization;
-    const problem = lacksScope
+    throw await this.#notAllowed(challenge, { hasToken: token !== undefined });
+  }
+
+  async #notAllowed(challenge: Challenge, { hasToken }: { hasToken: boolean }): Promise<Error> {
+    const { source } = this.#credential;
+    const key = hasToken || source.isExpected() ? undefined : ownKeyIn(this.url, this.#headers);
+    const hasCredential = hasToken || key !== undefined;
+    const problem = challenge.error === "insufficient_scope"
       ? "needs more scopes for this"
       : hasCredential
       ? "refused the credential"
       : "needs a sign-in";
-    throw new CursorIdError("forbidden", `${this.url.host} ${problem}`, {
+    const hints = key ? [`check ${key}`] : [];
+    // A key may only open a gateway, behind which the server asks for a sign-in.
+    if (!key || (challenge.resource_metadata && !this.#headers.authorization)) {
+      hints.push(await source.advice(challenge));
+    }
+    return new CursorIdError("forbidden", `${this.url.host} ${problem}`, {
       code: hasCredential ? "credential_refused" : "signed_out",
-      hint: await this.#credential.source.advice(challenge),
+      hint: hints.join(", or else, "),
     });
   }
 
@@ -107,13 +137,20 @@ export class Remote {
     };
     if (body) headers["content-type"] = "application/json";
     if (token) headers.authorization = `Bearer ${token}`;
+    // A cookie may stand for the user, so none outlives a logout.
+    if (this.#hadToken && !token) this.#cookies.clear();
+    this.#hadToken = token !== undefined;
+    const cookie = this.#cookies.header(headers.cookie);
+    if (cookie) headers.cookie = cookie;
+    const channel = this.#channel();
     try {
-      const response = await this.#client.fetch(url, { method, headers, signal, body });
+      const response = await channel.fetch(url, { method, headers, signal, body });
+      this.#cookies.keep(response.headers);
       this.report?.(`${method} ${url.host}: ${response.status}`);
       return response;
     } catch (error) {
       if (error instanceof CursorIdError) throw error;
-      const failure = connectionFailure(url, error, this.#client);
+      const failure = connectionFailure(url, error, channel.client);
       throw body && BROKEN_MIDWAY.test(failure.message) ? brokenOff() : failure;
     }
   }

@@ -11,6 +11,9 @@ import { shownUrl } from "../../system/url.ts";
 import { MAX_MESSAGE_BYTES, type Message, parseMessages } from "./message.ts";
 
 const MAX_REFUSAL_BYTES = 64 * KIB;
+/** The parser spends some 60 bytes on each line of an event, however short the line is. */
+const MAX_EVENT_LINES = 500_000;
+const DATA_LINE = /^data/gm;
 /** For a lost session the specification says 404, but servers built on the official SDK say 400. */
 const NO_SESSION = /\bsession[ -]?(id|not found)|(invalid|unknown) session|not initialized/i;
 
@@ -69,11 +72,21 @@ export class EventStream {
   lastId?: string;
   #backoff = new Backoff();
   #retryMs = 0;
+  #room: () => Promise<void> | undefined;
+
+  /** Reading stops for as long as `room` gives something to wait for. */
+  constructor(room: () => Promise<void> | undefined) {
+    this.#room = room;
+  }
 
   async read(response: Response, onEvent: (event: EventSourceMessage) => void): Promise<void> {
+    let lines = 0;
     const parser = createParser({
       maxBufferSize: MAX_MESSAGE_BYTES,
-      onEvent,
+      onEvent(event) {
+        lines = 0;
+        onEvent(event);
+      },
       onId: (id) => {
         if (id !== this.lastId) this.#backoff.reset();
         this.lastId = id;
@@ -83,7 +96,14 @@ export class EventStream {
         if (type === "max-buffer-size-exceeded") throw tooLarge(MAX_MESSAGE_BYTES);
       },
     });
-    await readChunks(response, (chunk) => parser.feed(chunk)).catch(rethrowReadFailure);
+    await readChunks(response, (chunk) => {
+      lines += chunk.match(DATA_LINE)?.length ?? 0;
+      if (lines > MAX_EVENT_LINES) {
+        throw badReply(`${tooLarge(MAX_MESSAGE_BYTES).message} or ${MAX_EVENT_LINES} lines`);
+      }
+      parser.feed(chunk);
+      return this.#room();
+    }).catch(rethrowReadFailure);
   }
 
   /** Waits before the next connection, for at least as long as the server asked. */

@@ -1,4 +1,5 @@
 import { Backoff } from "../../system/backoff.ts";
+import { TIMED_OUT, within } from "../../system/deadline.ts";
 import { askedDelayMs, CursorIdError, reasonOf } from "../../system/errors.ts";
 import type { Call, Calls } from "./calls.ts";
 import type { Connection } from "./connection.ts";
@@ -50,7 +51,11 @@ export class Session {
   async #initialize(call: Call): Promise<void> {
     this.#setup = new Map([["initialize", call.request]]);
     try {
-      await this.#connect(call);
+      // Every later message waits for this one, so unlike other calls it has a deadline.
+      if (await within(this.#remote.limitMs, this.#connect(call)) !== TIMED_OUT) return;
+      const error = this.#remote.timedOut();
+      call.hangUp?.(error);
+      throw error;
     } catch (error) {
       this.#connection.isLost = true;
       throw error;

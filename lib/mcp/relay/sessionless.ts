@@ -28,7 +28,7 @@ export class Sessionless {
     } catch (error) {
       const isMismatch = error instanceof Refusal && error.rpcError?.code === HEADER_MISMATCH;
       if (!isMismatch || message.method !== "tools/call") throw error;
-      await this.#listTools(message.params!._meta as JsonObject).catch(() => {});
+      await this.#listTools(message.params?._meta as JsonObject).catch(() => {});
       if (call?.isOpen) await this.#post(message, call);
     }
   }

@@ -62,7 +62,7 @@ export class StreamableHttp implements Connection {
 
   async listen(): Promise<void> {
     const { signal } = this.#closing;
-    const stream = new EventStream();
+    const stream = new EventStream(this.#calls.room);
     let failure: unknown;
     for (let hasOpened = false; !signal.aborted && !this.isLost; await stream.pause(failure)) {
       failure = undefined;
@@ -93,7 +93,7 @@ export class StreamableHttp implements Connection {
 
   /** Reads a call's stream. If that breaks, the rest is asked for; the call is not sent again. */
   async #follow(first: Response, call: Call, signal: AbortSignal): Promise<void> {
-    const stream = new EventStream();
+    const stream = new EventStream(this.#calls.room);
     const isResumable = ownVersion(call.request) === undefined;
     let response: Response | undefined = first;
     for (let failures = 0;; response = undefined) {

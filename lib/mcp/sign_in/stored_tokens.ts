@@ -70,6 +70,7 @@ export function storedTokens(file: SignInFile, options: StoredTokensOptions): To
         renew: refresh ? () => renew(tokens) : undefined,
       };
     },
+    isExpected: () => attempt(() => file.read()) !== undefined,
     advice,
     async close() {
       isClosed = true;

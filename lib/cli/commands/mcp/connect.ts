@@ -7,12 +7,11 @@ import { SignInFile } from "../../../mcp/sign_in/store.ts";
 import { storedTokens } from "../../../mcp/sign_in/stored_tokens.ts";
 import { standardInput } from "../../../system/blocking.ts";
 import { readCertificates } from "../../../system/certificates.ts";
-import { Deadline, type Progress, within } from "../../../system/deadline.ts";
+import { Deadline, type Progress, sleep, within } from "../../../system/deadline.ts";
 import { MINUTE, SECOND } from "../../../system/duration.ts";
 import type { Env } from "../../../system/env.ts";
 import { attempt, reasonOf, usageError } from "../../../system/errors.ts";
 import { stopRequested } from "../../../system/signals.ts";
-import { KIB } from "../../../system/text.ts";
 import { agentOf, mintFlags } from "../../args/agent_flags.ts";
 import { command } from "../../args/command.ts";
 import { type FlagValues, repeatable, text, timeoutFlag, toggle } from "../../args/flags.ts";
@@ -69,26 +68,21 @@ export default command({
       })
       : await tokensFromFlags(env, { flags, deadline });
 
-    let onWriteFailure: (error: unknown) => void;
-    const writeFailed = new Promise<never>((_, reject) => onWriteFailure = reject);
+    const output = terminal.lineQueue();
     const relay = new Relay(new Remote(url, { tokens, headers, limitMs, certificates, report }), {
-      write(message) {
-        try {
-          // Joining would copy a long message once more.
-          const pieces = message.length > 64 * KIB ? [message, "\n"] : [`${message}\n`];
-          for (const piece of pieces) terminal.write(piece);
-        } catch (error) {
-          onWriteFailure(error);
-        }
-      },
+      write: (message) => output.add(message),
+      room: () => output.room(),
       warn: (error) => log.add(reasonOf(error)),
     });
+    const stopped = stopRequested();
     try {
-      return await Promise.race([stopRequested(), relay.run(standardInput), writeFailed]);
+      return await Promise.race([stopped, relay.run(standardInput), output.failed]);
     } finally {
       // The credential first, so that saying goodbye begins no refresh that a kill could cut off.
       await Promise.all([tokens.close?.(), relay.close()]);
       await within(SECOND, log.flushed());
+      // A slow client gets all of its answers, unless we are told to stop.
+      await Promise.race([output.failed, output.flushed(), stopped.then(() => sleep(SECOND))]);
     }
   },
 });
@@ -155,6 +149,7 @@ async function tokensFromFlags(
   }
   return {
     held: () => ({}),
+    isExpected: () => false,
     advice: () => "check the Authorization header",
   };
 }
