@@ -2,11 +2,13 @@ import type { Env } from "../system/env.ts";
 import { usageError } from "../system/errors.ts";
 import { isObject, type JsonObject } from "../system/json.ts";
 import { parseJsonc } from "../system/jsonc.ts";
+import { callerChanges } from "../system/launch_env.ts";
+import { basename } from "../system/paths.ts";
 import { complaintOf, readFoundFile } from "../system/read.ts";
 import { MIB } from "../system/text.ts";
 
 const MAX_MCP_CONFIG_BYTES = MIB;
-const VARIABLE = /\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}/g;
+const VARIABLE = /\$\{(?:env:([\w.-]+)|(\w+|\/))(?::-([^{}]*))?\}/g;
 
 /** The servers that one `mcp.json` declares. */
 export interface McpConfig {
@@ -37,16 +39,45 @@ export function parseMcpServers(text: string): JsonObject {
   return servers;
 }
 
-/** Expands `${env:NAME}`, `${NAME}` and `${NAME:-default}`. An unset one stays as it is. */
-export function expandVariables(text: string, env: Env): string {
-  return text.replace(
-    VARIABLE,
-    (reference, name: string, fallback?: string) => env(name) ?? fallback ?? reference,
+/**
+ * Expands `${env:NAME}`, `${NAME}`, `${NAME:-default}` and Cursor's own, such as `${userHome}`. One
+ * that has no value stays as it is. `workspace` is the project's folder, where that is known.
+ */
+export function expandVariables(text: string, env: Env, workspace?: string): string {
+  const own = cursorVariables(env, workspace);
+  return text.replace(VARIABLE, (reference, named = "", bare = "", fallback?: string) => {
+    const value = own.has(bare) ? own.get(bare) : variable(named || bare, env);
+    return value ?? fallback ?? reference;
+  });
+}
+
+/** The environment variables that a text refers to. */
+export function variablesIn(text: string): string[] {
+  const own = cursorVariables(() => undefined);
+  return [...text.matchAll(VARIABLE)].flatMap(([, named, bare = ""]) =>
+    named ?? (own.has(bare) ? [] : bare)
   );
 }
 
-export function variablesIn(text: string): string[] {
-  return [...text.matchAll(VARIABLE)].map(([, name = ""]) => name);
+/** The name of the first variable that is left in an expanded text. */
+export function unsetVariableIn(expanded: string): string | undefined {
+  const [[, named, bare] = []] = expanded.matchAll(VARIABLE);
+  return named ?? bare;
+}
+
+function cursorVariables(env: Env, workspace?: string): Map<string, string | undefined> {
+  return new Map([
+    ["userHome", env("HOME")],
+    ["workspaceFolder", workspace],
+    ["workspaceFolderBasename", workspace && basename(workspace)],
+    ["pathSeparator", "/"],
+    ["/", "/"],
+  ]);
+}
+
+/** The launcher's shell may drop a name such as `api-key`, so the launcher passes it on apart. */
+function variable(name: string, env: Env): string | undefined {
+  return env(name) ?? (/\W/.test(name) && callerChanges()[name] || undefined);
 }
 
 export function readMcpConfig(file: string): McpConfig {

@@ -28,7 +28,7 @@ export function readOverview(env: Env): Overview {
       return [];
     }
   }
-  const byUrl = new Map<string | undefined, SignIn[]>();
+  const byUrl = new Map<string, SignIn[]>();
   for (const signIn of storedPaths(env).flatMap((it) => read(it, true, () => readSignIn(it)))) {
     byUrl.set(signIn.url, [...byUrl.get(signIn.url) ?? [], signIn]);
   }
@@ -36,14 +36,15 @@ export function readOverview(env: Env): Overview {
     .flatMap((config) => read(config.file, false, () => readServers(config)))
     .map((declared) => {
       const url = attempt(() => urlOf(declared, env));
-      return { declared, url, signIns: byUrl.get(url?.href) ?? [] };
+      return { declared, url, signIns: byUrl.get(url?.href ?? "") ?? [] };
     });
-  for (const { url } of declared) byUrl.delete(url?.href);
-  const others = [...byUrl].map(([url, signIns]) => ({ url: new URL(url!), signIns }));
+  for (const { url } of declared) byUrl.delete(url?.href ?? "");
+  const others = [...byUrl].map(([url, signIns]) => ({ url: new URL(url), signIns }));
   return { servers: [...declared, ...others], problems };
 }
 
 /** Whether a sign-in can still be tried. Only the provider knows whether it will be honoured. */
-export function isUsable({ tokens }: SignIn): boolean {
-  return tokens !== undefined && (!!tokens.refresh || Date.now() < (tokens.expiresAt ?? Infinity));
+export function isUsable({ tokens, refusal }: SignIn): boolean {
+  if (!tokens || refusal) return false;
+  return !!tokens.refresh || Date.now() < (tokens.expiresAt ?? Infinity);
 }

@@ -1,12 +1,11 @@
 // How often the relay asks, and how long it waits.
 import assert from "node:assert/strict";
 import { test, until } from "../support/harness.ts";
-import { plainReply, scriptedServer, startRelay, status } from "../support/relay.ts";
+import { never, plainReply, scriptedServer, startRelay, status } from "../support/relay.ts";
 import { scriptedProvider, signIn } from "../support/scripted_provider.ts";
 
 const errorOf = async (relay) => (await relay.ask("ping")).error?.message;
 const refreshes = (provider) => provider.forms("/token").filter((form) => form.refresh_token);
-const never = () => new Promise(() => {});
 
 test("a server that refuses every token does not cost a refresh for each call", async (box) => {
   const provider = scriptedProvider(box);

@@ -23,7 +23,7 @@ test("login opens the browser, and stores a private sign-in that the relay uses"
   const BROWSER = box.write("my browser", '#!/bin/sh\nprintf %s "$1" >"$HOME/opened"', 0o700);
   const login = await startLogin(box, "linear", { env: { BROWSER } });
   await until(() => box.stat("home/opened") && box.read("home/opened") === login.address.href);
-  assert.match(login.query.redirect_uri, /^http:\/\/127\.0\.0\.1:[1-9]\d+\/callback$/);
+  assert.match(login.query.redirect_uri, /^http:\/\/localhost:[1-9]\d+\/callback$/);
   const { scope, resource, code_challenge_method } = login.query;
   assert.deepEqual([scope, resource, code_challenge_method], ["read", provider.url, "S256"]);
 
@@ -115,23 +115,23 @@ test("a fixed client comes from the entry or from flags, and is used again", asy
   const provider = scriptedProvider(box);
   const auth = { CLIENT_ID: "my-app", CLIENT_SECRET: "${env:APP}", scopes: ["a", "b"] };
   declare(box, { slack: { url: provider.url, auth, headers: { "X-Gate": "${GATE:-open}" } } });
-  const basic = () =>
-    atob(
-      provider.requests.findLast(({ path }) => path === "/token").headers.authorization.slice(6),
-    );
+  const proof = () => {
+    const { client_id, client_secret } = provider.forms("/token").at(-1);
+    return `${client_id}:${client_secret}`;
+  };
   assertFails(await box.run("mcp login slack"), 2, /needs \$APP, which is not set/);
 
   const env = { APP: `${SECRET}-1`, OTHER: `${SECRET}-2\n` };
   const { query } = await signIn(box, `slack ${ANY_PORT}`, { env });
-  assert.deepEqual([query.scope, basic()], ["a b", `my-app:${SECRET}-1`]);
+  assert.deepEqual([query.scope, proof()], ["a b", `my-app:${SECRET}-1`]);
   const gated = provider.requests.filter(({ headers }) => headers["x-gate"] === "open");
-  assert.deepEqual(gated.map(({ path }) => path), ["/mcp"]);
+  assert.deepEqual(gated.map(({ path }) => path), ["/mcp", "/mcp"]);
 
   declare(box, {});
   const flags = `--client-id other --client-secret-env OTHER --scope c --scope d ${ANY_PORT}`;
   assert.equal((await signIn(box, `${provider.url} ${flags}`, { env })).query.scope, "c d");
   await signIn(box, provider.url);
-  assert.equal(basic(), `other:${SECRET}-2`);
+  assert.equal(proof(), `other:${SECRET}-2`);
   assert.deepEqual(provider.forms("/register"), []);
   const taken = `mcp login ${provider.url} --no-browser --redirect-uri ${provider.origin}/back`;
   assertFails(await box.run(taken), 1, /cannot listen on/);
@@ -221,7 +221,7 @@ test("new tokens are on disk before they are used, however odd the reply", async
   );
 });
 
-test("only invalid_grant ends a sign-in", async (box) => {
+test("an outage leaves a sign-in as it is, and invalid_grant ends it", async (box) => {
   const provider = scriptedProvider(box);
   await signIn(box, provider.url);
   const before = storedSignIn(box);
@@ -232,7 +232,8 @@ test("only invalid_grant ends a sign-in", async (box) => {
     const [reply, pattern] of [
       [refusal("invalid_grant", 503), /HTTP 503; try again later/],
       [() => new Response("<h1>Hotel Wi-Fi</h1>"), /gave no token/],
-      [refusal("invalid_client", 401), /invalid_client.*mcp login/],
+      [refusal("temporarily_unavailable", 400), /temporarily_unavailable.*try again later/],
+      [() => new Response("<h1>Blocked</h1>", { status: 403 }), /HTTP 403/],
     ]
   ) {
     provider.replies["/token"] = reply;

@@ -73,6 +73,8 @@ export function scriptedServer(box, reply = () => {}, tls = undefined) {
   return { origin, url: `${origin}/mcp`, requests, sent };
 }
 
+export const never = () => new Promise(() => {});
+
 export function plainReply({ verb, id, method }, headers = {}) {
   if (verb !== "POST") return status(405);
   if (id === undefined || !method) return status(202);

@@ -57,11 +57,16 @@ export async function startLogin(box, args, options = {}) {
   const words = typeof args === "string" ? args.split(" ") : args;
   const browser = options.env?.BROWSER ? [] : ["--no-browser"];
   const running = box.start(["mcp", "login", ...browser, ...words], { stdin: "open", ...options });
+  return await invited(running);
+}
+
+/** Waits for the address that a login prints in this round, counted from 0. */
+export async function invited(running, round = 0) {
   let hasEnded = false;
   running.done.then(() => hasEnded = true, () => hasEnded = true);
   const address = new URL(
     await until(() => {
-      const printed = /^(http\S+)\n/m.exec(running.stderr)?.[1];
+      const printed = running.stderr.match(/^http\S+(?=\n)/gm)?.[round];
       assert.ok(printed || !hasEnded, running.stderr);
       return printed;
     }),

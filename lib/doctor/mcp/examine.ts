@@ -56,10 +56,17 @@ function* checkStore(env: Env): Iterable<Finding> {
 function* checkRoute({ declared, url, signIns }: KnownServer, env: Env): Iterable<Finding> {
   if (!declared?.route) return;
   const { name, file: path, route } = declared;
-  if (!isRunnable(expandVariables(route.command, env), env)) {
+  if (!isRunnable(expandVariables(route.command, env, declared.workspace), env)) {
     yield finding("mcp-command-missing", {
       path,
       message: `${name} cannot start, because its command ${route.command} is gone`,
+      fix: shellCommand("cursor-id", "mcp", "route", ...namingWords(declared)),
+    });
+  }
+  if (route.hasStrayEnvFile) {
+    yield finding("mcp-env-file", {
+      path,
+      message: `${name} loads an envFile into the relay, where it could set a proxy or a CA`,
       fix: shellCommand("cursor-id", "mcp", "route", ...namingWords(declared)),
     });
   }
@@ -75,12 +82,12 @@ function* checkRoute({ declared, url, signIns }: KnownServer, env: Env): Iterabl
 }
 
 function isRunnable(command: string, env: Env): boolean {
-  // Only the editor knows variables such as ${userHome}.
+  // Cursor may have variables that we lack.
   if (command.includes("${")) return true;
   const folders = env("PATH")?.split(":") ?? [];
   const paths = command.includes("/") ? [command] : folders.map((dir) => `${dir}/${command}`);
   return paths.some((path) => {
     const info = attempt(() => Deno.statSync(path));
-    return info?.isFile && info.mode! & 0o111;
+    return info?.isFile && (info.mode ?? 0) & 0o111;
   });
 }

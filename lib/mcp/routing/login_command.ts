@@ -2,30 +2,40 @@ import type { Env } from "../../system/env.ts";
 import { shellCommand } from "../../system/text.ts";
 import { shownUrl } from "../../system/url.ts";
 import { DEFAULT_ACCOUNT } from "../sign_in/store.ts";
+import { saveAlias } from "../url_alias.ts";
 import { type DeclaredServer, serversAt } from "./servers.ts";
 
 interface Details {
+  action?: "login" | "logout";
   account?: string;
   scopes?: string[];
+  caFile?: string;
 }
 
-/** The command that signs in at `url`. It uses the server's name where it can: a URL may be secret. */
-export function loginCommandFor(url: URL, { env, ...details }: Details & { env: Env }): string {
-  return loginCommand(serversAt(url, env)[0] ?? url, details);
+/** The command that signs in at `url` or out of it, from any folder, and shows no key in the URL. */
+export function commandForUrl(url: URL, { env, ...details }: Details & { env: Env }): string {
+  const [declared] = serversAt(url, env);
+  if (!declared) {
+    return loginCommand(shownUrl(url) === url.href ? url.href : saveAlias(url, env), details);
+  }
+  const command = loginCommand(declared, details);
+  return declared.isProject ? `${shellCommand("cd", declared.workspace)} && ${command}` : command;
 }
 
+/** `server` is an entry, or the word that stands for a URL. */
 export function loginCommand(
-  server: DeclaredServer | URL,
-  { account, scopes = [] }: Details,
+  server: DeclaredServer | string,
+  { action = "login", account, scopes = [], caFile }: Details,
 ): string {
-  const usual = (server instanceof URL ? undefined : server.route?.account) ?? DEFAULT_ACCOUNT;
+  const usual = (typeof server === "string" ? undefined : server.route?.account) ?? DEFAULT_ACCOUNT;
   return shellCommand(
     "cursor-id",
     "mcp",
-    "login",
+    action,
     ...account && account !== usual ? ["--account", account] : [],
     ...scopes.length > 0 ? ["--scope", scopes.join(" ")] : [],
-    ...server instanceof URL ? [shownUrl(server)] : namingWords(server),
+    ...caFile ? ["--ca-file", caFile] : [],
+    ...typeof server === "string" ? [server] : namingWords(server),
   );
 }
 

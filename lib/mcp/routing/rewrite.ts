@@ -17,7 +17,8 @@ import type { DeclaredServer } from "./servers.ts";
 
 const URL_VARIABLE = "MCP_URL";
 const STATE_VARIABLE = "XDG_STATE_HOME";
-const KEYS_TO_PARK = ["type", "transport", "auth", "args", "env", "headers"];
+/** Cursor ignores `envFile` for a URL and loads it for a command, where it could set a proxy. */
+const KEYS_TO_PARK = ["type", "transport", "auth", "args", "env", "envFile", "cwd", "headers"];
 
 /** A server's object in the syntax tree of `text`. */
 export interface EntrySyntax {
@@ -40,10 +41,11 @@ export function routing(
   settings: RouteSettings,
 ): Edit[] {
   const { command: [program, ...prefix], account, stateHome } = settings;
-  const url = property(entry, "url")!;
+  const url = required(property(entry, "url"));
+  const urlValue = required(valueOf(url));
   const headers = valueOf(property(entry, "headers"));
   const headerList = headers?.type === "object" ? childrenOf(headers) : [];
-  const writtenUrl = sourceOf(text, valueOf(url)!);
+  const writtenUrl = sourceOf(text, urlValue);
   const args = [...prefix, "mcp", "connect"];
   const variables: string[] = [];
   const edits: Edit[] = [];
@@ -78,15 +80,15 @@ export function routing(
   return [
     inserting(text, { object: entry, before: url, members: added }),
     renaming(url, "args"),
-    replacing(valueOf(url)!, listOf(args).replace(JSON.stringify(server.url), () => writtenUrl)),
+    replacing(urlValue, listOf(args).replace(JSON.stringify(server.url), () => writtenUrl)),
     ...edits,
   ];
 }
 
 /** The edits that put a routed entry back as it was. */
 export function unrouting({ text, entry }: EntrySyntax, { name, route }: DeclaredServer): Edit[] {
-  const { url, urlVariable, headerNames, otherFlags } = route!;
-  const args = property(entry, "args")!;
+  const { url, urlVariable, headerNames, otherFlags } = required(route);
+  const args = required(property(entry, "args"));
   const env = property(entry, "env");
   const variables = valueOf(env)?.type === "object" ? childrenOf(valueOf(env)) : [];
   const ours = variables.filter((each) => [urlVariable, STATE_VARIABLE].includes(keyOf(each)));
@@ -115,9 +117,9 @@ export function unrouting({ text, entry }: EntrySyntax, { name, route }: Declare
   if (conflict) throw usageError(`${name} would have ${conflict} twice`, "remove one of the two");
   return [
     renaming(args, "url"),
-    replacing(valueOf(args)!, written ? sourceOf(text, written) : JSON.stringify(url)),
-    ...headers.length > 0 ? [renaming(env!, "headers")] : [],
-    ...headers.map((header) => renaming(header, headerNames.get(keyOf(header))!)),
+    replacing(required(valueOf(args)), written ? sourceOf(text, written) : JSON.stringify(url)),
+    ...headers.length > 0 ? [renaming(required(env), "headers")] : [],
+    ...headers.map((header) => renaming(header, required(headerNames.get(keyOf(header))))),
     ...parked.map((each) => renaming(each, unparked(each))),
     ...removed.flatMap((each) => removing(text, each, removed)),
   ];
@@ -130,19 +132,28 @@ export function repointing(
   settings: RouteSettings,
 ): Edit[] {
   const [program, ...prefix] = settings.command;
-  const [command, args] = ["command", "args"].map((key) => valueOf(property(entry, key))!);
+  const command = required(valueOf(property(entry, "command")));
+  const args = required(valueOf(property(entry, "args")));
   const before = childrenOf(args).map((word) => String(word.value));
-  const after = [...prefix, ...withAccount(before, route!, settings.account)];
+  const after = [...prefix, ...withAccount(before, required(route), settings.account)];
+  const envFile = route?.hasStrayEnvFile && property(entry, "envFile");
   return [
-    ...command!.value === program ? [] : [replacing(command!, JSON.stringify(program))],
-    ...listOf(after) === listOf(before) ? [] : [replacing(args!, listOf(after))],
+    ...command.value === program ? [] : [replacing(command, JSON.stringify(program))],
+    ...listOf(after) === listOf(before) ? [] : [replacing(args, listOf(after))],
+    ...envFile ? [renaming(envFile, `${PARKED}envFile`)] : [],
   ];
+}
+
+/** A part that the entry had when it was read as a server, from the same text. */
+function required<T>(part: T | undefined): T {
+  if (part === undefined) throw new Error("an entry's syntax does not match its value");
+  return part;
 }
 
 function withAccount(args: string[], route: Route, account = route.account): string[] {
   const words = args.slice(route.start);
-  if (account === route.account) return words;
+  if (!account || account === route.account) return words;
   const isOld = (word: string, i: number) =>
     /^--account\b/.test(word) || words[i - 1] === "--account";
-  return [...words.filter((word, i) => !isOld(word, i)), "--account", account!];
+  return [...words.filter((word, i) => !isOld(word, i)), "--account", account];
 }

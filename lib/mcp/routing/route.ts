@@ -18,11 +18,13 @@ export interface Route {
   headerNames: Map<string, string>;
   urlVariable?: string;
   account?: string;
+  /** It has an `envFile` that Cursor loads, although the relay takes nothing from it. */
+  hasStrayEnvFile: boolean;
   /** The flags that `route` never writes. */
   otherFlags: string[];
 }
 
-export function readRoute({ command, args, env }: JsonObject): Route | undefined {
+export function readRoute({ command, args, env, envFile }: JsonObject): Route | undefined {
   if (typeof command !== "string" || !Array.isArray(args)) return undefined;
   const words = args.map(textOf);
   const start = words.findIndex((word, i) => word === "mcp" && words[i + 1] === "connect");
@@ -33,7 +35,7 @@ export function readRoute({ command, args, env }: JsonObject): Route | undefined
 
   const variables = textsOf(env);
   const valueOf = (name: string) =>
-    Object.hasOwn(variables, name) ? variables[name]! : `\${env:${name}}`;
+    new Map(Object.entries(variables)).get(name) ?? `\${env:${name}}`;
   const route: Route = {
     command,
     start,
@@ -41,10 +43,12 @@ export function readRoute({ command, args, env }: JsonObject): Route | undefined
     headers: {},
     headerNames: new Map(),
     otherFlags: [],
+    hasStrayEnvFile: false,
   };
   for (let i = start + 2; i < words.length; i++) {
-    const [, flag, joined] = /^(--[\w-]+)(?:=(.*))?$/s.exec(words[i]!) ?? [];
-    const value = !flag ? words[i]! : joined ?? (TOGGLES.includes(flag) ? "" : words[++i] ?? "");
+    const word = words[i] ?? "";
+    const [, flag, joined] = /^(--[\w-]+)(?:=(.*))?$/s.exec(word) ?? [];
+    const value = !flag ? word : joined ?? (TOGGLES.includes(flag) ? "" : words[++i] ?? "");
     if (!flag) route.url = value;
     else if (flag === "--account") route.account = value.toLowerCase();
     else if (flag === "--url-env") [route.url, route.urlVariable] = [valueOf(value), value];
@@ -54,6 +58,10 @@ export function readRoute({ command, args, env }: JsonObject): Route | undefined
       route.headerNames.set(variable, name);
     } else route.otherFlags.push(flag);
   }
+  // An entry that was written by hand may well take its URL, a header or a target from the file.
+  const needed = [...route.headerNames.keys(), ...route.urlVariable ? [route.urlVariable] : []];
+  route.hasStrayEnvFile = envFile !== undefined && route.otherFlags.length === 0 &&
+    needed.every((name) => Object.hasOwn(variables, name));
   return route;
 }
 

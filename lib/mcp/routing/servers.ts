@@ -1,7 +1,7 @@
 import { userServersPath } from "../../cursor/home.ts";
-import { expandVariables, readMcpServers } from "../../cursor/mcp_config.ts";
+import { expandVariables, readMcpServers, unsetVariableIn } from "../../cursor/mcp_config.ts";
 import { findWorkspace } from "../../cursor/workspace.ts";
-import type { Env } from "../../system/env.ts";
+import { type Env, userHome } from "../../system/env.ts";
 import { attempt, usageError } from "../../system/errors.ts";
 import { isObject, type JsonObject } from "../../system/json.ts";
 import { canonicalPath } from "../../system/paths.ts";
@@ -10,10 +10,8 @@ import { serverUrl } from "../server_url.ts";
 import { PARKED, readRoute, type Route, textsOf } from "./route.ts";
 
 /** A remote server in an `mcp.json`. Its texts are as written, with their variables. */
-export interface DeclaredServer {
+export interface DeclaredServer extends ConfigFile {
   name: string;
-  file: string;
-  isProject: boolean;
   url: string;
   headers: Record<string, string>;
   auth?: JsonObject;
@@ -24,14 +22,18 @@ export interface DeclaredServer {
 export interface ConfigFile {
   file: string;
   isProject: boolean;
+  /** The project's folder. For the user's file, that is the current project's. */
+  workspace: string;
 }
 
 export function userConfig(env: Env): ConfigFile {
-  return { file: userServersPath(env), isProject: false };
+  const workspace = attempt(() => findWorkspace(".").path) ?? userHome(env);
+  return { file: userServersPath(env), isProject: false, workspace };
 }
 
 export function projectConfig(): ConfigFile {
-  return { file: `${findWorkspace(".").path}/.cursor/mcp.json`, isProject: true };
+  const workspace = findWorkspace(".").path;
+  return { file: `${workspace}/.cursor/mcp.json`, isProject: true, workspace };
 }
 
 /** The user's file, then the current project's if that is another. */
@@ -62,8 +64,8 @@ export function expand(
   text: string,
   { server, env }: { server: DeclaredServer; env: Env },
 ): string {
-  const expanded = expandVariables(text, env);
-  const unset = /\$\{(?:env:)?(\w+)\}/.exec(expanded)?.[1];
+  const expanded = expandVariables(text, env, server.workspace);
+  const unset = unsetVariableIn(expanded);
   if (!unset) return expanded;
   throw usageError(`${server.name} in ${server.file} needs $${unset}, which is not set`);
 }

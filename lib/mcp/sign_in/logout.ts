@@ -37,7 +37,12 @@ async function revoke(signIn: SignIn, deadline: Deadline): Promise<void> {
     .flatMap(([token_type_hint, token]) => token ? { token, token_type_hint } : []);
   for (const [index, form] of forms.entries()) {
     const request = { ...clientRequest(client, form), certificates, deadline };
-    const { status } = await askProvider(endpoint, request);
+    let { status } = await askProvider(endpoint, request);
+    // The Python SDK wants this field even from a client that has no secret to put in it.
+    if (status === 400 && !request.form.client_secret) {
+      const form = { ...request.form, client_secret: "" };
+      ({ status } = await askProvider(endpoint, { ...request, form }));
+    }
     // A provider need not be able to revoke an access token as well.
     if (status >= 300 && index === 0) {
       throw new CursorIdError("failed", `${endpoint.host} answered HTTP ${status}`);

@@ -1,31 +1,33 @@
-import { Deadline } from "../../system/deadline.ts";
 import { MINUTE } from "../../system/duration.ts";
-import { CursorIdError } from "../../system/errors.ts";
 import { retry } from "../../system/retry.ts";
-import { type ProviderAccess, requestTokens } from "./provider.ts";
-import type { SignIn, Tokens } from "./store.ts";
+import { awakeTimeout } from "./awake.ts";
+import type { ProviderAccess } from "./provider.ts";
+import type { SignIn } from "./store.ts";
+import { requestTokens, TokenRefusal } from "./token_request.ts";
 
 const REPLY_WAIT_MS = MINUTE;
 
-/** Spends a sign-in's refresh token. Gives undefined if the provider says that it has ended. */
-export async function refreshTokens(
+/** Spends a sign-in's refresh token, and gives the sign-in as it is afterwards: renewed, or ended. */
+export async function refreshed(
   signIn: SignIn,
   { refreshToken, deadline, certificates }: ProviderAccess & { refreshToken: string },
-): Promise<Tokens | undefined> {
-  async function exchange(): Promise<Tokens> {
+): Promise<SignIn> {
+  async function exchange(): Promise<SignIn> {
     deadline.report("refreshing the sign-in");
-    const { tokens } = await requestTokens(signIn, {
+    const { tokens, client, workarounds } = await requestTokens(signIn, {
       fields: { grant_type: "refresh_token", refresh_token: refreshToken },
-      certificates,
       // The token may be spent once it is sent, so the reply gets its time however late that is.
-      deadline: new Deadline(REPLY_WAIT_MS),
+      access: () => ({ certificates, deadline, signal: awakeTimeout(REPLY_WAIT_MS) }),
     });
-    return { ...tokens, refresh: tokens.refresh ?? refreshToken };
+    const refresh = tokens.refresh ?? refreshToken;
+    return { ...signIn, client, workarounds, refusal: undefined, tokens: { ...tokens, refresh } };
   }
   try {
     return await retry(exchange, deadline, { attempts: 3 });
   } catch (error) {
-    if (error instanceof CursorIdError && error.code === "invalid_grant") return undefined;
-    throw error;
+    if (!(error instanceof TokenRefusal) || !error.isFinal) throw error;
+    // Only the standard code is certain. After other words the tokens stay, in case they pass.
+    const tokens = error.code === "invalid_grant" ? undefined : signIn.tokens;
+    return { ...signIn, tokens, refusal: { at: Date.now(), reason: error.message } };
   }
 }

@@ -1,6 +1,6 @@
 import type { Deadline } from "../../system/deadline.ts";
 import { type Env, userHome } from "../../system/env.ts";
-import { CursorIdError, hintOf, usageError } from "../../system/errors.ts";
+import { attempt, CursorIdError, hintOf, usageError } from "../../system/errors.ts";
 import { fingerprint } from "../../system/fingerprint.ts";
 import { parseJsonObject } from "../../system/json.ts";
 import { removeLeftoversOf } from "../../system/leftovers.ts";
@@ -8,11 +8,13 @@ import { acquireLock } from "../../system/lock.ts";
 import { makeFolder } from "../../system/owner.ts";
 import { dirname } from "../../system/paths.ts";
 import { complaintOf, readFoundFile } from "../../system/read.ts";
-import { MIB, shellCommand } from "../../system/text.ts";
-import { cannotWrite, writeAtomic } from "../../system/write.ts";
+import { KIB, MIB, shellCommand } from "../../system/text.ts";
+import { cannotWrite, writeAll, writeAtomic } from "../../system/write.ts";
 
 export const DEFAULT_ACCOUNT = "default";
 const FORMAT = 1;
+/** How much longer the next tokens may be, and still fit in the space that was reserved. */
+const SPARE_BYTES = 8 * KIB;
 
 export interface Tokens {
   access: string;
@@ -26,20 +28,43 @@ export interface OAuthClient {
   id: string;
   secret?: string;
   authMethod: "none" | "client_secret_basic" | "client_secret_post";
+  /** With Basic, the provider wants `client_id` in the body as well. */
+  repeatsId?: true;
   /** Set for a client that was registered beforehand, which the next login uses again. */
   fixedRedirectUri?: string;
 }
+
+/** What the user said with `--resource`, `--issuer` and `--param`. The next login uses it again. */
+export interface Choices {
+  /** A URI, or "none". */
+  resource?: string;
+  issuer?: string;
+  params?: Record<string, string>;
+}
+
+/** A change to our usual requests that a provider turned out to need. */
+export type Workaround =
+  | "numeric_redirect"
+  | "no_offline_access"
+  | "no_prompt"
+  | "no_resource"
+  | "no_resource_at_refresh"
+  | "scope_at_refresh";
 
 /** Everything that a refresh needs, so that the MCP server has no say in where tokens go later. */
 export interface SignIn {
   url: string;
   account: string;
   provider: { issuer: string; token_endpoint: string; revocation_endpoint?: string };
-  resource: string;
+  resource?: string;
   client: OAuthClient;
   scopes: string[];
   caFile?: string;
-  /** Absent once the provider has ended the sign-in. */
+  choices?: Choices;
+  workarounds?: Workaround[];
+  /** When and why the provider refused the last refresh, which ends the sign-in. */
+  refusal?: { at: number; reason: string };
+  /** Absent once the provider has called the grant invalid. */
   tokens?: Tokens;
 }
 
@@ -71,7 +96,7 @@ export function readSignIn(path: string): SignIn | undefined {
   } catch (error) {
     if (error instanceof Deno.errors.NotFound) return undefined;
     const hint = hintOf(error) ??
-      `remove it with ${shellCommand("rm", path)}, then run cursor-id mcp login`;
+      `remove it with ${shellCommand("rm", path)}, and sign in again`;
     throw new CursorIdError("failed", `${path} ${complaintOf(error)}`, { hint });
   }
 }
@@ -79,9 +104,15 @@ export function readSignIn(path: string): SignIn | undefined {
 function isWhole(stored: object): stored is SignIn {
   const { url, account, provider, resource, client, scopes, tokens } = stored as Partial<SignIn>;
   const urls = [url, provider?.token_endpoint];
-  const texts = [account, provider?.issuer, resource, client?.id, tokens ? tokens.access : ""];
+  const texts = [
+    account,
+    provider?.issuer,
+    resource ?? "",
+    client?.id,
+    tokens ? tokens.access : "",
+  ];
   return [...urls, ...texts].every((text) => typeof text === "string") && Array.isArray(scopes) &&
-    urls.every((text) => URL.canParse(text!));
+    urls.every((text) => URL.canParse(String(text)));
 }
 
 /** The file of one account's sign-in at one URL. */
@@ -106,16 +137,21 @@ export class SignInFile {
     throw new CursorIdError("failed", `${this.path} holds the sign-in of another URL or account`);
   }
 
-  /** Every change happens in here. The lock file stays, since others may be waiting on it. */
-  async locked<T>(deadline: Deadline, work: () => T | Promise<T>): Promise<T> {
+  /** Every change needs this. It returns the release. The lock file stays, as others may wait on it. */
+  async lock(deadline: Deadline): Promise<() => void> {
     try {
       makeFolder(dirname(this.path));
     } catch (error) {
       throw cannotWrite(this.path, error);
     }
     const release = await acquireLock(this.#lock, deadline);
+    attempt(() => removeLeftoversOf(this.path));
+    return release;
+  }
+
+  async locked<T>(deadline: Deadline, work: () => T | Promise<T>): Promise<T> {
+    const release = await this.lock(deadline);
     try {
-      removeLeftoversOf(this.path);
       return await work();
     } finally {
       release();
@@ -123,9 +159,37 @@ export class SignInFile {
   }
 
   write(signIn: SignIn): void {
-    const text = `${JSON.stringify({ version: FORMAT, ...signIn }, null, 2)}\n`;
     // If a power cut undid this, the spent refresh token would be back.
-    writeAtomic(this.path, text, { durable: true });
+    writeAtomic(this.path, textOf(signIn), { durable: true });
+  }
+
+  /** Writes the sign-in with blank space after it, for `writeReserved`. */
+  reserve(signIn: SignIn): void {
+    writeAtomic(this.path, textOf(signIn) + " ".repeat(SPARE_BYTES), { durable: true });
+  }
+
+  /** Like `write`, but if there is no room for a second file, it overwrites the reserved one. */
+  writeReserved(signIn: SignIn): void {
+    try {
+      this.write(signIn);
+    } catch (error) {
+      if (!attempt(() => this.#overwrite(signIn))) throw error;
+    }
+  }
+
+  #overwrite(signIn: SignIn): boolean {
+    const bytes = new TextEncoder().encode(textOf(signIn));
+    const file = Deno.openSync(this.path, { write: true });
+    try {
+      const padded = new Uint8Array(file.statSync().size).fill(" ".charCodeAt(0));
+      if (bytes.length > padded.length) return false;
+      padded.set(bytes);
+      writeAll(file, padded);
+      file.syncSync();
+      return true;
+    } finally {
+      file.close();
+    }
   }
 
   remove(): void {
@@ -135,4 +199,8 @@ export class SignInFile {
       throw cannotWrite(this.path, error);
     }
   }
+}
+
+function textOf(signIn: SignIn): string {
+  return `${JSON.stringify({ version: FORMAT, ...signIn }, null, 2)}\n`;
 }

@@ -9,6 +9,7 @@ import {
 } from "../../../mcp/routing/servers.ts";
 import { serverUrl } from "../../../mcp/server_url.ts";
 import { SignInFile } from "../../../mcp/sign_in/store.ts";
+import { isAlias, readAlias } from "../../../mcp/url_alias.ts";
 import type { Env } from "../../../system/env.ts";
 import { usageError } from "../../../system/errors.ts";
 import { shownUrl } from "../../../system/url.ts";
@@ -26,11 +27,15 @@ export function chooseServer(
   operand: string,
   { env, project, account }: { env: Env; project: boolean; account?: string },
 ): ChosenServer {
-  const given = operand.includes("://") ? serverUrl(operand) : undefined;
-  const declared = given
-    ? serversAt(given, env).find(({ isProject }) => isProject === project)
-    : findByName(operand, { env, project });
-  const url = given ?? urlOf(declared!, env);
+  let url: URL;
+  let declared: DeclaredServer | undefined;
+  if (isAlias(operand) || operand.includes("://")) {
+    url = isAlias(operand) ? readAlias(operand, env) : serverUrl(operand);
+    declared = serversAt(url, env).find(({ isProject }) => isProject === project);
+  } else {
+    declared = findByName(operand, { env, project });
+    url = urlOf(declared, env);
+  }
   return {
     file: new SignInFile(env, { url, account: account ?? declared?.route?.account }),
     declared,

@@ -11,6 +11,7 @@ import { Deadline, type Progress, sleep, within } from "../../../system/deadline
 import { MINUTE, SECOND } from "../../../system/duration.ts";
 import type { Env } from "../../../system/env.ts";
 import { attempt, reasonOf, usageError } from "../../../system/errors.ts";
+import { absolutePath } from "../../../system/paths.ts";
 import { stopRequested } from "../../../system/signals.ts";
 import { agentOf, mintFlags } from "../../args/agent_flags.ts";
 import { command } from "../../args/command.ts";
@@ -61,9 +62,11 @@ export default command({
       ? storedTokens(signIn, {
         deadline,
         certificates,
+        warn: (message) => log.add(message),
         async loginCommand(scopes) {
-          const { loginCommandFor } = await import("../../../mcp/routing/login_command.ts");
-          return loginCommandFor(url, { env, scopes, account: signIn.account });
+          const { commandForUrl } = await import("../../../mcp/routing/login_command.ts");
+          const caFile = flags["ca-file"] && absolutePath(flags["ca-file"]);
+          return commandForUrl(url, { env, scopes, caFile, account: signIn.account });
         },
       })
       : await tokensFromFlags(env, { flags, deadline });
@@ -88,8 +91,9 @@ export default command({
 });
 
 function urlOf(env: Env, { operand, variable }: { operand?: string; variable?: string }): URL {
-  if (!operand === !variable) throw usageError("give the server's URL, or else --url-env");
-  return serverUrl(operand ?? variableOf(env, variable!));
+  if (operand && !variable) return serverUrl(operand);
+  if (variable && !operand) return serverUrl(variableOf(env, variable));
+  throw usageError("give the server's URL, or else --url-env");
 }
 
 function headersOf(env: Env, flags: Flags): Record<string, string> {

@@ -1,4 +1,5 @@
 import type { EditedServer } from "../../../mcp/routing/edit_config.ts";
+import { shellCommand } from "../../../system/text.ts";
 import type { Terminal } from "../../output/terminal.ts";
 
 const WORDS = {
@@ -27,6 +28,16 @@ export function reportEdit(terminal: Terminal, report: EditReport): void {
   if (changed.length > 0) {
     lines.push(`${dryRun ? `Would ${action}` : done} ${changed.join(", ")} in ${file}.`);
     if (!dryRun) lines.push("Restart Cursor and any running agents to use the change.");
+    if (action === "route") {
+      lines.push(
+        "If your company has an MCP allowlist, it must now allow the command as well as the URL.",
+      );
+    }
+    for (const { server, isChanged } of edited) {
+      if (!isChanged || !server.isProject) continue;
+      const enable = shellCommand("agent", "mcp", "enable", server.name);
+      lines.push(`Cursor will want the changed entry approved. In each worktree, run: ${enable}`);
+    }
   }
   terminal.lines(lines);
 }

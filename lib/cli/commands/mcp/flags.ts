@@ -1,3 +1,4 @@
+import { unsetVariableIn } from "../../../cursor/mcp_config.ts";
 import type { Env } from "../../../system/env.ts";
 import { usageError } from "../../../system/errors.ts";
 import { parsed, text, toggle } from "../../args/flags.ts";
@@ -22,7 +23,7 @@ export function variableOf(env: Env, name: string): string {
     throw usageError("a flag that ends in -env takes a variable's name");
   }
   if (!value) throw usageError(`$${name} is not set`);
-  const unexpanded = /\$\{(?:env:)?(\w+)\}/.exec(value)?.[1];
+  const unexpanded = unsetVariableIn(value);
   if (unexpanded) throw usageError(`$${name} refers to $${unexpanded}, which is not set`);
   return value;
 }

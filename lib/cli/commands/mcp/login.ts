@@ -1,20 +1,17 @@
 import { checkedHeaders } from "../../../mcp/headers.ts";
-import { namingWords } from "../../../mcp/routing/login_command.ts";
+import { commandForUrl, namingWords } from "../../../mcp/routing/login_command.ts";
 import { type DeclaredServer, expand } from "../../../mcp/routing/servers.ts";
-import type { Callback } from "../../../mcp/sign_in/callback.ts";
-import { FIXED_REDIRECT_URI, login, type LoginOptions } from "../../../mcp/sign_in/login.ts";
+import { FIXED_REDIRECT_URI } from "../../../mcp/sign_in/client.ts";
+import { login, type LoginOptions } from "../../../mcp/sign_in/login.ts";
 import { DEFAULT_ACCOUNT } from "../../../mcp/sign_in/store.ts";
-import { startDetached } from "../../../system/child.ts";
-import { standardInput } from "../../../system/blocking.ts";
 import { Deadline } from "../../../system/deadline.ts";
 import { MINUTE, SECOND } from "../../../system/duration.ts";
 import type { Env } from "../../../system/env.ts";
-import { attempt, usageError } from "../../../system/errors.ts";
+import { usageError } from "../../../system/errors.ts";
 import { absolutePath } from "../../../system/paths.ts";
-import { isFile } from "../../../system/read.ts";
 import { shellCommand } from "../../../system/text.ts";
 import { secureUrl } from "../../../system/url.ts";
-import { command, type Context } from "../../args/command.ts";
+import { command } from "../../args/command.ts";
 import {
   type FlagValues,
   jsonFlag,
@@ -27,8 +24,12 @@ import {
 } from "../../args/flags.ts";
 import { chooseServer, type ChosenServer } from "./chosen_server.ts";
 import { accountFlag, caFileFlag, projectFlag, variableOf } from "./flags.ts";
+import { inviter } from "./invitation.ts";
 
 const EXCHANGE_MS = 30 * SECOND;
+/** The parameters that the flow depends on, or that have a flag of their own. */
+const RESERVED_PARAMETER =
+  /^(response_(type|mode)|client_(id|secret)|redirect_uri|state|code_challenge(_method)?|scope|resource)$/;
 
 const flags = {
   account: accountFlag,
@@ -43,6 +44,20 @@ const flags = {
       throw usageError("must be an http:// address on this machine");
     },
   ),
+  resource: parsed("URI|none", "Ask for a token for this resource, or name none", (text) => {
+    if (text.trim().toLowerCase() === "none") return "none";
+    if (/^\S+$/.test(text.trim())) return text.trim();
+    throw usageError("must be a URI, or none");
+  }),
+  issuer: text("URL", "Accept this issuer, although the provider is on another host"),
+  param: repeatable(parsed("NAME=VALUE", "Add this to the authorization request", (text) => {
+    const [, name, value = ""] = /^([\w.-]+)=(.*)$/s.exec(text.trim()) ?? [];
+    if (!name) throw usageError("must be in the form NAME=VALUE");
+    if (RESERVED_PARAMETER.test(name)) {
+      throw usageError(`cannot set ${name}, which login sets itself`);
+    }
+    return [name, value] as const;
+  })),
   "no-browser": toggle("Only print the address"),
   project: projectFlag,
   "ca-file": caFileFlag,
@@ -62,33 +77,36 @@ export default command({
     "cursor-id mcp login linear",
     "cursor-id mcp login linear --account work --scope read",
   ],
-  async run(context, flags, [operand]) {
+  async run(context, flags, [operand = ""]) {
     const { env, terminal } = context;
-    const chosen = chooseServer(operand!, { env, ...flags });
+    const chosen = chooseServer(operand, { env, ...flags });
     const declared = chosen.declared && settingsOf(chosen.declared, env);
     const waitMs = flags.timeout ?? 5 * MINUTE;
+    const invite = inviter(context, { opensBrowser: !flags["no-browser"] });
     const { account, scopes, tokens } = await login(chosen.file, {
       client: clientOf(env, flags) ?? declared?.client,
       scopes: flags.scope ?? declared?.scopes,
+      choices: {
+        resource: flags.resource,
+        issuer: flags.issuer?.trim(),
+        params: Object.fromEntries(flags.param ?? []),
+      },
       headers: declared?.headers ?? {},
       redirectUri: flags["redirect-uri"],
       caFile: flags["ca-file"] && absolutePath(flags["ca-file"]),
       deadline: () => new Deadline(Math.min(EXCHANGE_MS, waitMs), terminal.progress(flags.verbose)),
       waitMs,
-      present(address, callback) {
-        invite(context, { label: chosen.label, address, callback });
-        if (!flags["no-browser"]) openBrowser(address, env);
-      },
+      present: (address, callback) => invite({ label: chosen.label, address, callback }),
+      warn: (problem) => terminal.complain("warning", problem),
+      logoutCommand: () =>
+        commandForUrl(chosen.file.url, { env, action: "logout", account: chosen.file.account }),
     });
 
-    const isRenewable = tokens!.refresh !== undefined;
+    const isRenewable = tokens.refresh !== undefined;
     const name = chosen.declared?.name ?? null;
     if (flags.json) return terminal.json({ name, account, scopes, renewable: isRenewable });
     const as = account === DEFAULT_ACCOUNT ? "" : ` as ${account}`;
     terminal.lines([`Signed in to ${chosen.label}${as}.`, ...nextStep(chosen)]);
-    if (!isRenewable && tokens!.expiresAt) {
-      terminal.diagnose("warning", "the provider gave no refresh token, so this sign-in will end");
-    }
   },
 });
 
@@ -123,36 +141,11 @@ function settingsOf(
   };
 }
 
-function invite(
-  { terminal }: Context,
-  { label, address, callback }: { label: string; address: URL; callback: Callback },
-): void {
-  terminal.aside([
-    `To sign in to ${label}, open this address:`,
-    "",
-    // Some client ids look like tokens, which would be hidden. This is the same address.
-    address.href.replaceAll("eyJ", "%65yJ"),
-    "",
-    "If your browser is on another machine, it will end at a page that does not load.",
-    "Paste that page's address here.",
-  ]);
-  const onMiss = () =>
-    terminal.diagnose("warning", `that is not the reply; it begins with ${callback.redirectUri}?`);
-  // The browser can still bring the reply when there is no input to read.
-  callback.watch(standardInput, onMiss).catch(() => {});
-}
-
-/** A failure is no loss, since the address has been printed. */
-function openBrowser(address: URL, env: Env): void {
-  const opener = env("BROWSER")?.split(":")[0] ??
-    (Deno.build.os === "darwin" ? "open" : "xdg-open");
-  const words = isFile(opener) ? [opener] : opener.trim().split(/\s+/);
-  if (!words.includes("%s")) words.push("%s");
-  attempt(() => startDetached(words.map((word) => word === "%s" ? address.href : word)));
-}
-
 function nextStep({ declared, file: { account } }: ChosenServer): string[] {
-  if (!declared) return ["To use it, add the URL to mcp.json and run: cursor-id mcp route"];
+  if (!declared) {
+    const flag = account === DEFAULT_ACCOUNT ? "" : ` --account ${account}`;
+    return [`To use it, add the URL to mcp.json and run: cursor-id mcp route${flag}`];
+  }
   if (declared.route && (declared.route.account ?? DEFAULT_ACCOUNT) === account) return [];
   const choice = account === DEFAULT_ACCOUNT && !declared.route ? [] : ["--account", account];
   const route = shellCommand("cursor-id", "mcp", "route", ...choice, ...namingWords(declared));

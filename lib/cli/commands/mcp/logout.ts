@@ -1,5 +1,6 @@
 import { logout } from "../../../mcp/sign_in/logout.ts";
 import { DEFAULT_ACCOUNT } from "../../../mcp/sign_in/store.ts";
+import { removeAlias } from "../../../mcp/url_alias.ts";
 import { Deadline } from "../../../system/deadline.ts";
 import { MINUTE } from "../../../system/duration.ts";
 import { reasonOf } from "../../../system/errors.ts";
@@ -19,10 +20,11 @@ export default command({
   },
   operands: { usage: "NAME|URL", min: 1, max: 1 },
   examples: ["cursor-id mcp logout linear"],
-  async run({ env, terminal }, flags, [operand]) {
-    const { file, label } = chooseServer(operand!, { env, ...flags });
+  async run({ env, terminal }, flags, [operand = ""]) {
+    const { file, label } = chooseServer(operand, { env, ...flags });
     const deadline = new Deadline(flags.timeout ?? MINUTE, terminal.progress(flags.verbose));
     const { wasSignedIn, isRevoked, failure } = await logout(file, deadline);
+    removeAlias(file.url, env);
     if (failure) {
       terminal.diagnose("warning", `the sign-in was not revoked: ${reasonOf(failure)}`);
       terminal.diagnose("hint", "remove cursor-id from the provider's list of authorized apps");

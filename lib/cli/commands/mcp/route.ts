@@ -7,6 +7,7 @@ import { hasOwnCredential, usesAgent } from "../../../mcp/routing/route.ts";
 import {
   type DeclaredServer,
   projectConfig,
+  readServers,
   urlOf,
   userConfig,
 } from "../../../mcp/routing/servers.ts";
@@ -31,7 +32,8 @@ export default command({
     function isSignedIn(server: DeclaredServer): boolean {
       return attempt(() => {
         const url = urlOf(server, env);
-        return isUsable(new SignInFile(env, { url, account: accountOf(server) }).read()!);
+        const signIn = new SignInFile(env, { url, account: accountOf(server) }).read();
+        return signIn && isUsable(signIn);
       }) ?? false;
     }
 
@@ -54,7 +56,10 @@ export default command({
     });
     reportEdit(terminal, { action: "route", file: config.file, edited, dryRun, json });
 
-    if (edited.length === 0) terminal.diagnose("hint", "sign in first: cursor-id mcp login NAME");
+    const candidate = edited.length === 0 && readServers(config).find((it) => !takesNoSignIn(it));
+    if (candidate) {
+      terminal.diagnose("hint", `sign in first, as with: ${loginCommand(candidate, { account })}`);
+    }
     for (const { server } of edited) {
       const { route, headers } = server;
       const hasOwn = route ? hasOwnCredential(route) : Object.keys(headers).length > 0;

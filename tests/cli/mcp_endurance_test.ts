@@ -1,0 +1,113 @@
+// The relay neither loses a sign-in nor hangs, whatever the disk, the client or the server does.
+import assert from "node:assert/strict";
+import { SECRET, test, until } from "../support/harness.ts";
+import {
+  driveRelay,
+  eventStream,
+  INITIALIZE,
+  never,
+  scriptedServer,
+  startRelay,
+} from "../support/relay.ts";
+import { scriptedProvider, signIn, STORE, storedSignIn } from "../support/scripted_provider.ts";
+
+const errorOf = async (relay) => (await relay.ask("ping")).error?.message;
+const refreshes = (provider) => provider.forms("/token").filter((form) => form.refresh_token);
+const isRenewed = (box) => storedSignIn(box).tokens.refresh === `${SECRET}-refresh-2`;
+
+/** A sign-in that is due, and whose `paths` become read-only while the provider renews it. */
+async function failingDisk(box, paths) {
+  const provider = scriptedProvider(box);
+  await signIn(box, provider.url);
+  await box.dropRoot();
+  provider.expire();
+  provider.replies["/token"] = () => paths().forEach((path) => Deno.chmodSync(path, 0o500));
+  return provider;
+}
+
+test("new tokens go into reserved space when no new file can be made", async (box) => {
+  const provider = await failingDisk(box, () => [box.path(STORE)]);
+  assert.equal(await errorOf(startRelay(box, provider.url)), undefined);
+  assert.ok(isRenewed(box));
+});
+
+test("tokens that cannot be saved are used, guarded and saved later", async (box) => {
+  const provider = await failingDisk(box, () => [box.path(STORE), storedSignIn(box).path]);
+  const relay = startRelay(box, provider.url);
+  for (let call = 0; call < 2; call++) assert.equal(await errorOf(relay), undefined);
+  assert.ok(!isRenewed(box));
+  const other = startRelay(box, `${provider.url} --verbose`);
+  const waiting = errorOf(other);
+  await until(() => other.process.stderr.includes("taking the lock"));
+  const ended = relay.end();
+  Deno.chmodSync(box.path(STORE), 0o700);
+  assert.match((await ended).stderr, /kept in memory/);
+  assert.equal(await waiting, undefined);
+  assert.deepEqual([isRenewed(box), refreshes(provider).length], [true, 1]);
+});
+
+test("a client that does not read holds up no refresh, and loses no answer", async (box) => {
+  const provider = scriptedProvider(box);
+  await signIn(box, provider.url);
+  const large = eventStream();
+  provider.replies["/mcp"] = ({ id }) => id === "large" ? large.response : undefined;
+  const script =
+    `cursor-id mcp connect ${provider.url} | { until [ -e go ]; do sleep 0.1; done; cat; }`;
+  const relay = driveRelay(box.spawn(["sh", "-c", script], { stdin: "open" }));
+  box.defer(
+    () => (box.write("go", ""), relay.process.input.close().catch(() => {}), relay.process.done),
+  );
+  await relay.send({ id: "large", method: "tools/call" });
+  large.send({ id: "large", result: { text: "x".repeat(2 ** 21) } });
+  provider.replies["/token"] = () => new Promise((resolve) => setTimeout(resolve, 500));
+  provider.expire();
+  await relay.send({ id: "next", method: "ping" });
+  await until(() => isRenewed(box));
+  box.write("go", "");
+  assert.equal((await relay.answer("large")).result.text.length, 2 ** 21);
+  assert.ok((await relay.answer("next")).result);
+});
+
+test("an initialize that is never answered blocks no later call", async (box) => {
+  const server = scriptedServer(box, ({ id }) => id === 1 ? eventStream().response : undefined);
+  const relay = startRelay(box, `${server.url} --timeout 2s`);
+  const [first, later] = await Promise.all([
+    relay.ask("initialize", INITIALIZE),
+    relay.ask("ping"),
+  ]);
+  assert.match(first.error.message, /did not answer in time/);
+  assert.ok(later.result);
+});
+
+test("cancellations that are never answered take no call's place", async (box) => {
+  const server = scriptedServer(box, ({ id }) => id === undefined ? never() : undefined);
+  const relay = startRelay(box, server.url);
+  for (let requestId = 1000; requestId < 1300; requestId++) {
+    await relay.send({ method: "notifications/cancelled", params: { requestId } });
+  }
+  assert.equal(await errorOf(relay), undefined);
+});
+
+test("with 256 open files, calls wait, and a refresh among them succeeds", async (box) => {
+  const provider = scriptedProvider(box);
+  await signIn(box, provider.url);
+  provider.replies["/mcp"] = async ({ id }) => {
+    if (id === 300 && provider.oldestAccepted === 1) provider.expire();
+    await new Promise((resolve) => setTimeout(resolve, 300));
+  };
+  const stdin = Array.from({ length: 600 }, (_, id) => `{"id":${id},"method":"ping"}\n`).join("");
+  const stdout = await box.sh(`ulimit -n 256; cursor-id mcp connect ${provider.url}`, { stdin });
+  const answers = stdout.trim().split("\n").map((line) => JSON.parse(line));
+  assert.deepEqual([answers.length, answers.find(({ error }) => error)], [600, undefined]);
+  assert.equal(refreshes(provider).length, 1);
+});
+
+test("an event of many short lines is refused, and one of fewer passes", async (box) => {
+  const server = scriptedServer(box, ({ id }) => {
+    const lines = "data:\n".repeat(id === 1 ? 600_000 : 400_000);
+    return eventStream(`data: {"id":${id},\n${lines}data: "result":{}}\n\n`).response;
+  });
+  const relay = startRelay(box, server.url);
+  assert.match(await errorOf(relay), /limit of 32 MiB or 500000 lines/);
+  assert.equal(await errorOf(relay), undefined);
+});
