@@ -18,8 +18,11 @@ export class Channel {
   #certificates?: string;
   /** The length of the silence before a check, and of each wait within the check. */
   #stepMs: number;
-  /** Each request whose reply has not been read to its end. */
-  #open = new Set<AbortController>();
+  /**
+   * Each request whose reply has not been read to its end. The reply is held because Deno no longer
+   * aborts a body once its `Response` has been garbage collected.
+   */
+  #open = new Map<AbortController, Response | undefined>();
   #hasHeard = false;
   #isWatching = false;
 
@@ -46,10 +49,12 @@ export class Channel {
       finish();
     }
     signal?.addEventListener("abort", abort);
-    this.#open.add(stop);
+    this.#open.set(stop, undefined);
     if (!this.#isWatching) this.#watch();
     try {
-      return this.#observed(await this.client.fetch(url, { ...init, signal: stop.signal }), finish);
+      const response = await this.client.fetch(url, { ...init, signal: stop.signal });
+      this.#open.set(stop, response);
+      return this.#observed(response, finish);
     } catch (error) {
       finish();
       throw error;
@@ -87,7 +92,7 @@ export class Channel {
     }
     this.#isWatching = false;
     if (!this.isDead) return;
-    for (const stop of this.#open) stop.abort(brokenOff());
+    for (const stop of this.#open.keys()) stop.abort(brokenOff());
     this.client.close();
   }
 
