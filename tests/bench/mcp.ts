@@ -146,4 +146,33 @@ async function longRun(box) {
   }
 }
 
-export const SUITES = { mcp, "mcp-long": longRun };
+async function endlessEvents(box) {
+  const shapes = {
+    "one line": "x",
+    "short lines": "\ndata:x",
+    "lines of 64 bytes": `\ndata:${"x".repeat(64)}`,
+  };
+  for (const [shape, unit] of Object.entries(shapes)) {
+    const piece = new TextEncoder().encode(unit.repeat(2 ** 16 / unit.length));
+    const { url } = scriptedServer(box, () => {
+      const body = new ReadableStream({
+        start: (stream) => stream.enqueue(new TextEncoder().encode("data:")),
+        pull: (stream) => stream.enqueue(piece),
+      });
+      return new Response(body, { headers: { "Content-Type": "text/event-stream" } });
+    });
+    const client = startClient(box, [box.program, "mcp", "connect", url]);
+    await assert.rejects(client.ask("ping"), /limit of 32 MiB/);
+    row(
+      `\`mcp connect\`, refusing an event of ${shape}`,
+      "",
+      "",
+      "",
+      "",
+      mb(client.memory("VmHWM")),
+    );
+    await client.stop();
+  }
+}
+
+export const SUITES = { mcp, "mcp-events": endlessEvents, "mcp-long": longRun };

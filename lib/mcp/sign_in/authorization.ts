@@ -13,7 +13,7 @@ const OFFLINE = "offline_access";
 const GOOGLE = "https://accounts.google.com";
 
 /** Everything that decides what one login asks for. */
-export interface Plan {
+export interface LoginPlan {
   server: URL;
   found: Discovery;
   choices: Choices;
@@ -23,7 +23,7 @@ export interface Plan {
   workarounds: Workaround[];
 }
 
-export function scopesOf({ found, chosenScopes, workarounds }: Plan): string[] {
+export function scopesOf({ found, chosenScopes, workarounds }: LoginPlan): string[] {
   if (chosenScopes) return scopesIn(...chosenScopes);
   if (workarounds.includes("no_offline_access")) return found.scopes.filter((it) => it !== OFFLINE);
   // Asked for alone, it would take the place of the provider's default scopes.
@@ -31,13 +31,13 @@ export function scopesOf({ found, chosenScopes, workarounds }: Plan): string[] {
   return canLast ? scopesIn(...found.scopes, OFFLINE) : found.scopes;
 }
 
-export function resourceOf({ found, choices, workarounds }: Plan): string | undefined {
+export function resourceOf({ found, choices, workarounds }: LoginPlan): string | undefined {
   if (choices.resource) return choices.resource === "none" ? undefined : choices.resource;
   return workarounds.includes("no_resource") ? undefined : found.resource;
 }
 
 /** The request's optional parameters. One that is empty or undefined is not sent. */
-export function parametersOf(plan: Plan): Record<string, string | undefined> {
+export function parametersOf(plan: LoginPlan): Record<string, string | undefined> {
   const scopes = scopesOf(plan);
   // OpenID providers ignore offline_access without it. A new client needs consent in any case,
   // but for a company's own client it can mean that an administrator has to approve.
@@ -54,7 +54,7 @@ export function parametersOf(plan: Plan): Record<string, string | undefined> {
 }
 
 /** The flags that are most likely to bring a refresh token, after a login that got none. */
-export function flagsForRefreshToken(plan: Plan): string | undefined {
+export function flagsForRefreshToken(plan: LoginPlan): string | undefined {
   const scopes = scopesOf(plan);
   const { prompt, access_type } = parametersOf(plan);
   if (scopes.includes(OFFLINE) && !prompt) return "--param prompt=consent";
@@ -65,7 +65,7 @@ export function flagsForRefreshToken(plan: Plan): string | undefined {
 }
 
 /** What to leave out of the next request after an error, if that is safe and was not the user's choice. */
-export function workaroundFor(reply: URLSearchParams, plan: Plan): Workaround | undefined {
+export function workaroundFor(reply: URLSearchParams, plan: LoginPlan): Workaround | undefined {
   if (!reply.has("error")) return undefined;
   const words = `${reply.get("error")} ${reply.get("error_description")}`;
   const { server, found, choices, chosenScopes } = plan;
@@ -81,7 +81,10 @@ export function workaroundFor(reply: URLSearchParams, plan: Plan): Workaround | 
 }
 
 /** The code in a reply whose `state` has been checked. */
-export function codeIn(reply: URLSearchParams, { found: { provider }, choices }: Plan): string {
+export function codeIn(
+  reply: URLSearchParams,
+  { found: { provider }, choices }: LoginPlan,
+): string {
   const { host } = new URL(provider.authorization_endpoint);
   if (reply.has("error")) {
     const { code, reason } = statedError(Object.fromEntries(reply));

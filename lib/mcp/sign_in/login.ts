@@ -9,8 +9,8 @@ import {
   codeIn,
   flagsForRefreshToken,
   hintForRefusal,
+  type LoginPlan,
   parametersOf,
-  type Plan,
   resourceOf,
   scopesOf,
   workaroundFor,
@@ -46,7 +46,7 @@ type NewSignIn = SignIn & { tokens: Tokens };
 /** One login that is under way. */
 interface Flow extends LoginOptions, ServerAccess {
   file: SignInFile;
-  plan: Plan;
+  plan: LoginPlan;
   callback: Callback;
 }
 
@@ -60,7 +60,7 @@ export async function login(file: SignInFile, options: LoginOptions): Promise<Ne
   const found = await discover(file.url, { access, headers: options.headers, choices });
   const fixed = fixedClient(found.provider, { ...options, earlier });
   const isSameProvider = earlier?.provider.token_endpoint === found.provider.token_endpoint;
-  const plan: Plan = {
+  const plan: LoginPlan = {
     server: file.url,
     found,
     choices,

@@ -33,7 +33,7 @@ export class TokenRefusal extends CursorIdError {
   }
 }
 
-export interface TokenRequest {
+export interface GrantRequest {
   fields: Record<string, string>;
   /** Gives the time allowed for one exchange. */
   access(): ProviderAccess;
@@ -45,7 +45,7 @@ export interface TokenRequest {
  */
 export async function requestTokens(
   signIn: SignIn,
-  request: TokenRequest,
+  request: GrantRequest,
 ): Promise<SignIn & { tokens: Tokens }> {
   const isRefresh = request.fields.grant_type === "refresh_token";
   const otherProofs = otherProofsOf(signIn.client);
@@ -129,7 +129,7 @@ interface Grant {
  * oauth4webapi would throw new tokens away over an ID token that we do not use, a null, or a type
  * such as Slack's "user", when the old ones are spent.
  */
-async function exchange(signIn: SignIn, { fields, access }: TokenRequest): Promise<Grant> {
+async function exchange(signIn: SignIn, { fields, access }: GrantRequest): Promise<Grant> {
   const { url, provider, client, scopes, workarounds } = signIn;
   const endpoint = providerUrl(new URL(url), provider.token_endpoint);
   const isRefresh = fields.grant_type === "refresh_token";
