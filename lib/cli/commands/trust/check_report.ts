@@ -59,18 +59,15 @@ function summary(findings: StatementVerdict[], roles: number): string[] {
     return count > 0 ? `${plural(count, "statement")} ${VERDICTS[verdict][2]}` : [];
   });
   if (counts.length === 0) return [`${checked}: no stranger gets in.`];
-  const fixes = JSON.stringify(findings.map(({ condition }) => condition));
+  const totals = `${checked}: ${counts.join(", ")}.`;
+  const needsSubject = findings.some(({ condition = {} }) =>
+    JSON.stringify(condition).includes(':sub"')
+  );
+  if (!needsSubject) return [totals];
   return [
-    `${checked}: ${counts.join(", ")}.`,
-    ...fixes.includes(':sub"')
-      ? [
-        "To see your ids, run cursor-id doctor in an agent. A role that names a team",
-        "needs tokens made with --sub-claim team_id.",
-      ]
-      : [],
-    ...fixes.includes("sts:ExternalId")
-      ? ["Cursor's dashboard gives your team's external id."]
-      : [],
+    totals,
+    "To see your ids, run cursor-id doctor in an agent. A role that names a team",
+    "needs tokens made with --sub-claim team_id.",
   ];
 }
 
