@@ -23,6 +23,8 @@ export interface TargetRequest {
   deadline: Deadline;
   /** Use nothing that is cached. */
   fresh?: boolean;
+  /** The credential is thrown away, so it does not matter how long it lasts. */
+  isTrial?: boolean;
   /** What the token is good for, in place of the target's own `scope`. */
   scope?: string;
   /** Ask Google for an ID token with this audience. */

@@ -1,4 +1,4 @@
-import { getToken } from "../identity/get_token.ts";
+import { getToken, type GetTokenOptions } from "../identity/get_token.ts";
 import { remainingMs } from "../system/cache.ts";
 import { readCertificates } from "../system/certificates.ts";
 import { SECOND } from "../system/duration.ts";
@@ -19,11 +19,12 @@ export interface Presentation {
 /** Trades the agent's token for a target's credential, with a new token if that one is refused. */
 export function exchange<T>(
   target: Target,
-  { agent, deadline, fresh }: TargetRequest,
+  { agent, deadline, fresh, minTtlMs }: TargetRequest & Pick<GetTokenOptions, "minTtlMs">,
   present: (presentation: Presentation) => Promise<T>,
 ): Promise<T> {
   const certificates = target.ca_file && readCertificates(target.ca_file);
-  const request = { aud: target.aud, subClaim: target.sub_claim, deadline };
+  // Some servers end their token when the agent's ends, so the life that was asked for holds for both.
+  const request = { aud: target.aud, subClaim: target.sub_claim, deadline, minTtlMs };
   let identity: Awaited<ReturnType<typeof getToken>> | undefined;
   return retry(async (limitMs) => {
     // Under --no-cache, an outage in the cloud must not use up the agent's mints.
@@ -42,7 +43,7 @@ export function exchange<T>(
 }
 
 function withPresented(refusal: CursorIdError, token: string): CursorIdError {
-  const { iss, aud, sub } = decodeJwt(token)!.claims;
+  const { iss, aud, sub } = decodeJwt(token)?.claims ?? {};
   const message = `${refusal.message} (presented iss ${iss}, aud ${aud}, sub ${sub})`;
   return new CursorIdError(refusal.kind, message, refusal);
 }
@@ -52,7 +53,7 @@ function withPresented(refusal: CursorIdError, token: string): CursorIdError {
  * That is the likeliest cause of a refusal, and `next` is the advice for the others.
  */
 export function adviseTeamFirst(target: Target, token: string, next: string): string {
-  if (target.sub_claim || !decodeJwt(token)!.claims.team_id) return next;
+  if (target.sub_claim || !decodeJwt(token)?.claims.team_id) return next;
   const setting = target.isFromFlags
     ? "--sub-claim team_id"
     : `"sub_claim": "team_id" to the target (as --sub-claim team_id would) and run setup again`;

@@ -33,6 +33,8 @@ interopTest("Vault, set up by trust's own commands, admits only the right agents
 
   assert.equal(documented("docs/trust.md", "auth/cursor/login").trim(), login);
   await admitted({});
+  const renew = `VAULT_TOKEN=$(${login}) vault token renew -increment=768h -format=json`;
+  assert.ok(JSON.parse((await runAs(renew)).stdout).auth.lease_duration <= 3600);
   await refused({ team_id: "999" });
   await refused({ repo_urls: [SHOP, OTHER] });
   await refused({ repo_urls: [OTHER, SHOP] });

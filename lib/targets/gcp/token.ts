@@ -27,7 +27,9 @@ export function obtainToken(target: GcpTarget, request: TargetRequest): Promise<
       `add "service_account" to the target ${target.name}`,
     );
   }
-  return exchange(target, request, async ({ token, realNowMs, connection }) => {
+  // Without a service account, Google's token ends when the agent's does, so that must be new.
+  const fresh = request.fresh || (!account && !request.isTrial);
+  return exchange(target, { ...request, fresh }, async ({ token, realNowMs, connection }) => {
     const first = await ask(googleEndpoint(env, "sts", "token"), {
       ...connection,
       server: "Google",

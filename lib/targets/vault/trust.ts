@@ -61,6 +61,8 @@ export default trustKind({
         clock_skew_leeway: Math.floor(leewayMs / SECOND) || -1,
         token_policies: [...new Set(options["token-policy"])].sort(),
         token_ttl: TOKEN_TTL_SECONDS,
+        // Without this, a token can be renewed up to the mount's limit, by default 32 days.
+        token_max_ttl: TOKEN_TTL_SECONDS,
       },
     }));
     const fileName = isSingle ? "role.json" : "roles.json";
@@ -68,11 +70,11 @@ export default trustKind({
       const write = `vault write auth/${mount}/role/${name}`;
       return isSingle ? `${write} @${fileName}` : `jq '.["${name}"]' ${fileName} | ${write} -`;
     });
-    const role = roles[0]!.name;
-    const subClaim = subClaimOf(rules[0]!.claims.get("sub")?.[0]);
+    const role = roles[0]?.name ?? name;
+    const subClaim = subClaimOf(rules[0]?.claims.get("sub")?.[0]);
     return {
-      document: isSingle
-        ? roles[0]!.settings
+      document: isSingle && roles[0]
+        ? roles[0].settings
         : Object.fromEntries(roles.map(({ name, settings }) => [name, settings])),
       fileName,
       apply: guardedScript({ mount, issuer, caFile }, [
