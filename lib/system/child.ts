@@ -62,6 +62,11 @@ export function outputOf(command: string[]): string | undefined {
   return success ? new TextDecoder().decode(stdout) : undefined;
 }
 
+/** The offline runtime cannot send signal 0, or try a lock without waiting. SIGURG does nothing. */
+export function isRunning(pid: number): boolean {
+  return attempt(() => (Deno.kill(pid, "SIGURG"), true)) ?? false;
+}
+
 type StartOptions = ChildOptions & Omit<Deno.CommandOptions, "env" | "cwd">;
 
 function start(command: string[], options: StartOptions): Deno.ChildProcess {

@@ -1,14 +1,15 @@
 // The command gets a copy of the config file with one more profile, and that profile selected. Its
 // keys come from a credential process, which is the one source that the AWS CLI never saves.
 import { fromByteText, readByteText, toByteText } from "../../system/byte_text.ts";
-import { type Env, type EnvChanges, userHome } from "../../system/env.ts";
+import { Deadline } from "../../system/deadline.ts";
+import { MINUTE } from "../../system/duration.ts";
+import type { Env, EnvChanges } from "../../system/env.ts";
 import { absolutePath, basename } from "../../system/paths.ts";
 import { isFile } from "../../system/read.ts";
 import { shellCommand } from "../../system/text.ts";
 import type { AwsTarget } from "../../targets/aws/settings.ts";
 import type { ExecSession } from "../exec/session.ts";
-import { readRecord } from "../setup/record.ts";
-import { cliCachePath, divertCliCache, planRestore } from "./cli_cache.ts";
+import { divertCliCache, leaveCliCache } from "./cli_cache.ts";
 import {
   awsPaths,
   type AwsProfile,
@@ -16,8 +17,6 @@ import {
   parseProfiles,
   settingLines,
 } from "./profiles.ts";
-
-const CONFIG_COPY = "aws-config";
 
 export async function prepare(target: AwsTarget, session: ExecSession): Promise<EnvChanges> {
   const { env, folder } = session;
@@ -37,9 +36,10 @@ export async function prepare(target: AwsTarget, session: ExecSession): Promise<
     toByteText(`credential_process = ${shellCommand(...helper, target.name)}`),
     ...settingLines(profile),
   ];
-  const copy = folder.keep(CONFIG_COPY, `${config}\n${added.join("\n")}\n`);
-  divertCliCache(session);
-  session.onClose(() => restoreUnlessInUse(session));
+  const copy = folder.keep("aws-config", `${config}\n${added.join("\n")}\n`);
+  const deadline = new Deadline(MINUTE);
+  await divertCliCache({ env, agent: session.agent, deadline }, Deno.pid);
+  session.onClose(() => leaveCliCache(env, Deno.pid));
   return {
     AWS_CONFIG_FILE: copy,
     AWS_PROFILE: name,
@@ -49,14 +49,6 @@ export async function prepare(target: AwsTarget, session: ExecSession): Promise<
     AWS_ROLE_ARN: undefined,
     AWS_WEB_IDENTITY_TOKEN_FILE: undefined,
   };
-}
-
-/** The link at the CLI's cache stays for `setup`'s profiles, and for another `exec`. */
-function restoreUnlessInUse({ env, folder }: ExecSession): void {
-  const path = cliCachePath(userHome(env));
-  const restoration = planRestore(path);
-  if (!restoration || folder.isHeldByAnother(CONFIG_COPY)) return;
-  if (!readRecord(env).edits.some((edit) => edit.path === path)) restoration.apply();
 }
 
 /** What the profile says about reaching STS, where no variable says otherwise. */

@@ -1,6 +1,7 @@
+import { isRunning } from "../../system/child.ts";
 import { attempt } from "../../system/errors.ts";
 import { dirname } from "../../system/paths.ts";
-import { isFile, isPrivate, lstatIfExists } from "../../system/read.ts";
+import { isPrivate, lstatIfExists } from "../../system/read.ts";
 import { bytesOf } from "../../system/text.ts";
 import { cannotWrite, writeAtomic } from "../../system/write.ts";
 
@@ -42,12 +43,6 @@ export class SessionFolder {
     this.#add(name, (path) => Deno.symlinkSync(destination, path));
   }
 
-  /** Whether another command that is still running has a file of this name. */
-  isHeldByAnother(name: string): boolean {
-    return sessionsIn(dirname(this.path))
-      .some(({ path, pid }) => path !== this.path && isFile(`${path}/${name}`) && isRunning(pid));
-  }
-
   /** Puts back whatever is missing. */
   restore(): void {
     if (!lstatIfExists(this.path)) Deno.mkdirSync(this.path, { recursive: true, mode: 0o700 });
@@ -87,9 +82,4 @@ function sessionsIn(parent: string): { path: string; pid: number }[] {
       ? { path, pid }
       : [];
   });
-}
-
-/** The offline runtime cannot send signal 0, or try a lock without waiting. SIGURG does nothing. */
-function isRunning(pid: number): boolean {
-  return attempt(() => (Deno.kill(pid, "SIGURG"), true)) ?? false;
 }

@@ -14,7 +14,7 @@ export default command({
     const { targets, request } = helperInput(context, flags);
     const target = targetNamed(name, targets.filter(({ type }) => type === "aws")) as AwsTarget;
     const keys = await getAwsKeys(target, request);
-    divertCliCache(request);
+    await divertCliCache(request, Number(Deno.ppid));
     context.terminal.json({ Version: 1, ...keys });
   },
 });

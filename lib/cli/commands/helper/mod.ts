@@ -9,6 +9,7 @@ const helper: Group = {
   brief: "Answer a tool's request for a credential (setup makes the tools call this)",
   commands: {
     aws: () => Promise.resolve({ default: aws }),
+    "aws-cache": () => import("./aws_cache.ts"),
     vault: () => Promise.resolve({ default: vault }),
     git: () => Promise.resolve({ default: git }),
     docker: () => Promise.resolve({ default: docker }),
