@@ -1,6 +1,6 @@
 import { AS_ROOT, startVault } from "../support/vault_server.ts";
 import { fakeSts, ROLE } from "../support/sts.ts";
-import { everyKind, fakeClouds, SETUP, writeTargets } from "../support/targets.ts";
+import { asVault, everyKind, fakeClouds, SETUP, writeTargets } from "../support/targets.ts";
 import {
   cursorId,
   emptyProgram,
@@ -29,7 +29,8 @@ async function helpers(box) {
   await startUp(box, {
     "cached `token`": cursorId(box, "token code"),
     "cached AWS helper": cursorId(box, `helper aws --targets ${box.path(SETUP)}/targets.json dev`),
-    "cached Vault helper": [box.path(`${SETUP}/vault-token-helper`), "get"],
+    "cached Vault helper, under a shell": asVault(box, `${box.path(SETUP)}/vault-token-helper get`)
+      .split(" "),
   }, 150);
 
   const empty = emptyProgram(box);

@@ -3,7 +3,14 @@ import { entraEndpoint } from "../../lib/targets/azure/settings.ts";
 import { assertFails, claimsOf, SECRET, test, until } from "../support/harness.ts";
 import { mintReply, nodeSocket } from "../support/node_socket.ts";
 import { fakeSts, ROLE } from "../support/sts.ts";
-import { everyKind, fakeClouds, PROVIDER, snapshot, writeTargets } from "../support/targets.ts";
+import {
+  asVault,
+  everyKind,
+  fakeClouds,
+  PROVIDER,
+  snapshot,
+  writeTargets,
+} from "../support/targets.ts";
 
 /** Starts exec on a command that shows its environment and waits for its input to close. */
 async function session(box, flags, env = {}) {
@@ -93,7 +100,10 @@ test("--target gives a command each kind, with or without setup", async (box) =>
     undefined,
   ]);
   const helper = /"(.*)"/.exec(box.read(variables.VAULT_CONFIG_PATH))[1];
-  assert.equal(await box.sh(`${helper} get`, { env: { VAULT_ADDR } }), `${SECRET}-123-2`);
+  assert.equal(
+    await box.sh(asVault(box, `${helper} get`), { env: { VAULT_ADDR } }),
+    `${SECRET}-123-2`,
+  );
   await end();
   assert.deepEqual([folders(box), folders(box, "tmp"), box.list("home")], [[], [], []]);
 
@@ -139,7 +149,8 @@ test("the next exec clears what a killed one left, and not what a running one ha
   killed.running.kill("SIGKILL");
   await killed.end();
   assert.equal(folders(box).length, 2);
-  await box.sh(`! grep -r ${SECRET} home`);
+  await until(() => box.list("home/.aws/cli").join() === "cache");
+  assert.deepEqual(snapshot(box), before);
   await box.ok(`exec --aws-role ${ROLE} -- true`);
   assert.deepEqual([folders(box).length, snapshot(box)], [1, before]);
   assert.ok(box.stat(running.variables.CURSOR_ID_TOKEN_FILE));

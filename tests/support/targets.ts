@@ -92,3 +92,10 @@ export function fakeClouds(
   box.env.CLOUDSDK_API_ENDPOINT_OVERRIDES_IAMCREDENTIALS = `${url}/`;
   return { url, calls, issued, replies };
 }
+
+/** A command that runs `script` as the child of a program named vault. Flags may be added to it. */
+export function asVault(box, script) {
+  const file = box.write(`fake/${crypto.randomUUID()}.sh`, `${script}; exit $?`);
+  if (!box.stat("fake/vault")) Deno.symlinkSync("/bin/bash", box.path("fake/vault"));
+  return `${box.path("fake/vault")} ${file}`;
+}

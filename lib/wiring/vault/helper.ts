@@ -1,4 +1,4 @@
-// Vault's token helper. Vault asks it for "the" token, so VAULT_ADDR says which one is meant.
+// Vault's token helper. Vault asks it for "the" token, and does not say for which server.
 import { toByteText } from "../../system/byte_text.ts";
 import { userHome } from "../../system/env.ts";
 import { attempt, usageError } from "../../system/errors.ts";
@@ -10,6 +10,7 @@ import { parseAddress } from "../../targets/parsers.ts";
 import type { Target, TargetRequest } from "../../targets/target.ts";
 import { replaceToken, targetToken } from "../../targets/token.ts";
 import type { VaultTarget } from "../../targets/vault/settings.ts";
+import { flagValues, vaultArguments } from "./caller.ts";
 
 export interface TokenStore {
   get(): string | Promise<string>;
@@ -17,16 +18,26 @@ export interface TokenStore {
   store(token: string): unknown;
 }
 
-/** The agent's token goes only to a target's address. Any other keeps Vault's own behaviour. */
+/**
+ * The agent's token goes only to the `vault` command, and only for a target's address. Otherwise
+ * the helper does what Vault does without one.
+ */
 export function vaultStore(targets: Target[], request: TargetRequest): TokenStore {
   const { env } = request;
-  const [byVariable, ...byFlags] = [env("VAULT_AGENT_ADDR") ?? env("VAULT_ADDR"), ...addressFlags()]
-    .map((typed) => typed && (attempt(() => parseAddress(typed)) ?? typed));
+  const args = vaultArguments();
+  const [byVariable, ...byFlags] = [
+    env("VAULT_AGENT_ADDR") ?? env("VAULT_ADDR"),
+    ...flagValues(args ?? [], /^(agent-)?address$/).filter(Boolean),
+  ].map((typed) => typed && (attempt(() => parseAddress(typed)) ?? typed));
   const address = byFlags.at(-1) ?? byVariable;
   const here = (targets as VaultTarget[])
     .filter((target) => target.type === "vault" && target.address === address);
-  const target = here.find(({ namespace }) => namespace === env("VAULT_NAMESPACE")) ?? here[0];
-  if (!target) return fileStore(`${userHome(env)}/.vault-token`);
+  // To Vault, -ns wins over -namespace.
+  const namespace = [/^namespace$/, /^ns$/].flatMap((name) => flagValues(args ?? [], name)).at(-1);
+  const target = targetForNamespace(here, namespace ?? env("VAULT_NAMESPACE"));
+  const usersOwn = () => fileStore(`${userHome(env)}/.vault-token`);
+  if (!target) return usersOwn();
+  if (!args) return storeForOtherCaller(target, usersOwn());
   // Vault ignores a flag that comes after an argument, so we cannot tell which it will call.
   if ([byVariable ?? address, ...byFlags].some((named) => named !== address)) {
     throw usageError(
@@ -37,20 +48,23 @@ export function vaultStore(targets: Target[], request: TargetRequest): TokenStor
   return agentStore(target, request);
 }
 
-/** Vault does not pass its flags on to a helper, but Linux shows a parent's command line. */
-function addressFlags(): string[] {
-  const wordsOf = (pid: unknown) =>
-    attempt(() => Deno.readTextFileSync(`/proc/${pid}/cmdline`).split("\0")) ?? [];
-  let words = wordsOf(Deno.ppid);
-  // Older versions of Vault start the helper through a shell.
-  if (words[1] === "-c") {
-    const status = attempt(() => Deno.readTextFileSync(`/proc/${Deno.ppid}/status`)) ?? "";
-    words = wordsOf(/^PPid:\s*(\d+)/m.exec(status)?.[1]);
+/** A token also works below its own namespace, so the nearest one above serves. Else the first. */
+function targetForNamespace(targets: VaultTarget[], asked?: string): VaultTarget | undefined {
+  const asPath = (namespace = "") => `/${namespace.trim()}/`.replace(/\/+/g, "/");
+  const above = targets.filter(({ namespace }) => asPath(asked).startsWith(asPath(namespace)));
+  return above.sort((a, b) => asPath(b.namespace).length - asPath(a.namespace).length)[0] ??
+    targets[0];
+}
+
+/** Such as Terraform's provider, which sends the answer to the `address` in its own settings. */
+function storeForOtherCaller({ name }: VaultTarget, usersOwn: TokenStore): TokenStore {
+  function refuse(): never {
+    throw usageError(
+      "only the vault command is given the agent's token, as another program may send it elsewhere",
+      `start this program with: VAULT_TOKEN=$(${shellCommand("cursor-id", "token", name)})`,
+    );
   }
-  return words.flatMap((word, index) => {
-    const flag = /^--?(?:agent-)?address(?:=(.*))?$/s.exec(word);
-    return flag && (flag[1] ?? words[index + 1]) || [];
-  });
+  return { ...usersOwn, get: async () => await usersOwn.get() || refuse() };
 }
 
 /** What `vault login` stores is kept in this agent's cache, and never on the disk. */
