@@ -30,6 +30,7 @@ conda_install .tools/interop actionlint=1.7 awscli=2 caddy=2.11.1 crane=0.21 etc
 # These would clash with the above, or put a second node on the tests' PATH.
 conda_install .tools/python boto3=1 google-cloud-sdk=588
 conda_install .tools/secrets gh=2 moto=5
+conda_install .tools/python-kubernetes python-kubernetes=33
 conda_install .tools/kubernetes-1.33 kubernetes-server=1.33
 conda_install .tools/fastmcp fastmcp=3.1.0
 conda_install .tools/node-22 nodejs=22.22

@@ -81,6 +81,7 @@ export function connectionError(socket: AgentSocket, error: unknown): CursorIdEr
     return new CursorIdError("unreachable", `there is no socket at ${path}`, {
       code: "socket_absent",
       hint: `${advice}; a self-hosted worker must be started with --identity-socket; ` +
+        "if setup was run here by mistake, run: cursor-id setup --undo; " +
         "elsewhere, run your script under: cursor-id emulate -- COMMAND",
       retry: {},
     });

@@ -3,7 +3,7 @@ import type { EnvChanges } from "../system/env.ts";
 import { kindOf } from "../targets/table.ts";
 import type { Keys, Target } from "../targets/target.ts";
 import type { ExecSession } from "./exec/session.ts";
-import type { Editor, Machine, NonEmpty, Wiring } from "./setup/wiring.ts";
+import type { EditedFile, Editor, Machine, NonEmpty, Wiring } from "./setup/wiring.ts";
 
 /** One program, or one family of them. Each part is loaded only by the command that needs it. */
 export interface Program {
@@ -11,8 +11,15 @@ export interface Program {
   serves(type: string): boolean;
   /** The keys that it adds to those targets in the targets file. */
   keys?(): Promise<{ KEYS: Keys }>;
-  /** For `setup`: its lasting hooks. `edit` carries out the edits that name its `editor`. */
-  setup?(): Promise<{ wire(targets: NonEmpty<Target>, machine: Machine): Wiring; edit?: Editor }>;
+  /** For `setup`. */
+  setup?(): Promise<{
+    /** Its lasting hooks. */
+    wire(targets: NonEmpty<Target>, machine: Machine): Wiring;
+    /** Carries out the edits that name its `editor`. */
+    edit?: Editor;
+    /** The user's files in which to look for its hooks, if the record of them is lost. */
+    editedFiles?(machine: Machine): EditedFile[];
+  }>;
   /** The record of a setup stores this name, so it must never change. */
   editor?: string;
   /** For `exec`: the variables that lead one command to a target. The first row that serves it counts. */
@@ -75,6 +82,7 @@ export const PROGRAMS: Record<string, Program> = {
   kubectl: {
     serves: (type) => type === "kubernetes",
     setup: () => import("./kubectl/setup.ts"),
+    editor: "kubectl",
     exec: () => import("./kubectl/exec.ts"),
   },
   git: {

@@ -1,6 +1,11 @@
 import assert from "node:assert/strict";
-import { assertNoCredentialOnDisk, cloudTest, PYTHON } from "../support/cloud_clients.ts";
-import { SECRET } from "../support/harness.ts";
+import {
+  agentCloudTest,
+  assertNoCredentialOnDisk,
+  cloudTest,
+  PYTHON,
+} from "../support/cloud_clients.ts";
+import { SECRET, until } from "../support/harness.ts";
 import { CLIENTS, documented, startMinio } from "../support/programs.ts";
 import { callerSts, ROLE } from "../support/sts.ts";
 import { writeTargets } from "../support/targets.ts";
@@ -92,7 +97,7 @@ cloudTest("under exec a named profile is itself, and no key stays on the disk", 
   await assertAll(box, renamed, `${ROLE}/mine@us-west-2`, EXEC);
 });
 
-cloudTest(
+agentCloudTest(
   "after setup every client is the first target, beside the user's settings",
   async (box) => {
     await start(box);
@@ -108,11 +113,13 @@ cloudTest(
     await box.sh("cursor-id setup; aws configure set output text --profile prod; cursor-id setup");
     await assertAll(box, clients(box), `${ROLE}/bc-1@us-west-2`);
     await assertAll(box, clients(box, "prod"), `${prod}/bc-1@eu-west-2`);
+    const v2 = `. "$HOME/.profile"; node --no-warnings ${CLIENTS}/aws_v2.js`;
+    assert.equal(await box.sh(v2), `${ROLE}/bc-1@us-west-2\n`);
     assert.equal(await box.sh("aws configure get output --profile prod"), "text\n");
   },
 );
 
-cloudTest(
+agentCloudTest(
   "after setup a chained profile's keys reach neither the disk nor another agent",
   async (box) => {
     await start(box);
@@ -126,11 +133,9 @@ cloudTest(
     const who = (profile) => clients(box, profile)[0];
     async function assertIs(agent) {
       assert.equal(await box.sh(who("from-dev")), `${ROLE}-dev/${ROLE}/${agent}@us-west-1\n`);
+      await until(() => box.list("home/.aws/cli").join() === "cache");
       await assertNoCredentialOnDisk(box);
     }
-    await assertIs("bc-1");
-    // The usual advice when AWS credentials act up.
-    await box.sh("rm -r ~/.aws/cli/cache");
     await assertIs("bc-1");
 
     const first = box.env.CURSOR_AGENT_SOCKET;
@@ -145,10 +150,31 @@ cloudTest(
     assert.match(await box.sh(`${who("default")} --region us-west-1`), /^STATIC@/);
     await assertIs("bc-1");
     await box.sh("rm -r cache");
-    assert.match(await box.sh(`. ~/.profile; ${who("from-default")}`), /STATIC@/);
+    assert.match(await box.sh(who("from-default")), /STATIC@/);
     await box.ok("setup --undo");
     assert.deepEqual([box.list("home/.aws/cli"), box.read("home/.aws/cli/cache/mine.json")], [[
       "cache",
     ], "mine"]);
+  },
+);
+
+agentCloudTest(
+  "what aws configure set adds keeps its profile through setup and undo",
+  async (box) => {
+    box.write("home/.aws/config", "[default]\noutput = text\n[profile prod]\nregion = us-east-1\n");
+    const dev = { type: "aws", role: ROLE };
+    writeTargets(box, { dev });
+    await box.sh(`cursor-id setup
+    aws configure set endpoint_url http://127.0.0.1:3 --profile dev
+    aws configure set output json --profile prod
+    aws configure set aws_session_token mine`);
+    writeTargets(box, { dev, other: dev });
+    for (const command of ["setup", "setup --undo"]) {
+      await box.ok(command);
+      const found = await box.sh(`aws configure get dev.endpoint_url; aws configure get prod.output
+      aws configure get aws_session_token
+      aws configure get prod.endpoint_url || aws configure get other.endpoint_url || echo none`);
+      assert.equal(found, "http://127.0.0.1:3\njson\nmine\nnone\n");
+    }
   },
 );

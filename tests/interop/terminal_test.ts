@@ -96,3 +96,17 @@ for (const [shell, setup] of Object.entries(SHELLS)) {
     }
   });
 }
+
+interopTest("on a terminal with no socket, setup asks first", async (box) => {
+  box.write(".cursor/identity.jsonc", { targets: { api: { type: "oidc", aud: "a" } } });
+  const { press, shows } = await terminal(box);
+  for (const [answer, status] of [["n", 1], ["y", 0]]) {
+    assert.equal(box.stat("home/.local"), undefined);
+    await press("clear; cursor-id setup; echo status $?", "Enter");
+    await shows(/setup --undo\s+Set it up anyway\? \[y\/N\]\s*$/);
+    await press(answer, "Enter");
+    await shows(new RegExp(`status ${status}`));
+  }
+  await press("clear; cursor-id setup --undo; cursor-id setup --yes; echo again $?", "Enter");
+  await shows(/Set up: 1 target[^]*again 0/);
+});

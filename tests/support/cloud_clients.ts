@@ -1,5 +1,6 @@
 // The clouds' real clients, kept on loopback, and a check of what they leave behind.
 import assert from "node:assert/strict";
+import { furnishAgentHome } from "./agent_home.ts";
 import { ROOT, SECRET } from "./harness.ts";
 import { interopTest } from "./programs.ts";
 
@@ -30,6 +31,15 @@ export function cloudTest(name, body) {
     Object.assign(box.env, OFFLINE, { CLOUDSDK_PYTHON: PYTHON });
     Deno.symlinkSync(`${ROOT}/.tools/python/bin/gcloud`, box.path("bin/gcloud"));
     return body(box);
+  });
+}
+
+/** The same in a cloud agent's home, with a user who is not root. */
+export function agentCloudTest(name, body) {
+  cloudTest(name, async (box) => {
+    furnishAgentHome(box);
+    await box.dropRoot({ alsoLaterFiles: true });
+    await body(box);
   });
 }
 

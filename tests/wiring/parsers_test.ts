@@ -6,7 +6,10 @@ import { CursorIdError } from "../../lib/system/errors.ts";
 import { parseJsonc } from "../../lib/system/jsonc.ts";
 import { hasCredentials, parseProfiles, settingLines } from "../../lib/wiring/aws/profiles.ts";
 import { withRegistries } from "../../lib/wiring/docker/config.ts";
-import { targetForGit } from "../../lib/wiring/git/places.ts";
+import { parseGitRequest, targetForGit } from "../../lib/wiring/git/places.ts";
+import { pathPrefixes } from "../../lib/wiring/git/rewrites.ts";
+import { parseUserConfig, withCurrentContext } from "../../lib/wiring/kubectl/user_config.ts";
+import { describeByPs, flagValues } from "../../lib/wiring/vault/caller.ts";
 import { withBlock } from "../../lib/wiring/setup/block.ts";
 import { readTargetsFiles } from "../../lib/wiring/targets_file/read.ts";
 import { targetsSchema } from "../../tools/build_schema.ts";
@@ -28,24 +31,81 @@ property("byte text gives back any text", [fc.string({ unit: "grapheme" })], (te
   assert.equal(fromByteText(toByteText(`a${text}`)), `a${text}`);
 });
 
+const hook = (name) => `credential_process = id --targets /cursor-id/setup/targets.json ${name}`;
+const FIRST = ["[profile p]", "region = 1", hook("p"), "[profile q]", hook("q")];
+const SECOND = ["[profile q]", "region = 2", hook("q"), "[profile r]", hook("r")];
+
 property(
   "a block goes in, changes and goes out, and the rest stays",
   [iniText, iniText],
-  (text, later) => {
-    const [first, second] = [["[profile a]", "k = 1", "j = 1"], [
-      "[profile a]",
-      "k = 2",
-      "[b]",
-      "k = 3",
-    ]];
-    const once = withBlock(text, { written: [], wanted: first });
+  (text, end) => {
+    const later = end && `[later]\n${end}`;
+    const once = withBlock(text, { written: [], wanted: FIRST });
     assert.ok(once.startsWith(text));
-    const twice = withBlock(once + later, { written: first, wanted: second });
-    assert.equal(twice, withBlock(text, { written: [], wanted: second }) + later);
+    const twice = withBlock(once + later, { written: FIRST, wanted: SECOND });
+    assert.equal(twice, withBlock(text, { written: [], wanted: SECOND }) + later);
     const gap = text && later && !text.endsWith("\n") ? "\n" : "";
-    assert.equal(withBlock(twice, { written: second, wanted: [] }), text + gap + later);
+    assert.equal(withBlock(twice, { written: SECOND, wanted: [] }), text + gap + later);
   },
 );
+
+property("a key that is added anywhere keeps its profile, with or without markers and record", [
+  fc.nat(11),
+  fc.boolean(),
+  fc.boolean(),
+  fc.constantFrom([], FIRST, SECOND),
+], (at, hasComments, hasRecord, wanted) => {
+  const lines = withBlock("[profile prod]\na = 1\n", { written: [], wanted: FIRST }).split("\n");
+  lines.splice(at + 1, 0, "endpoint_url = here");
+  const text = lines.filter((line) => hasComments || !line.startsWith("#")).join("\n");
+  const holders = (text) =>
+    [...parseProfiles(text, "")].flatMap(([name, keys]) => keys.has("endpoint_url") ? name : []);
+  const result = withBlock(text, { written: hasRecord ? FIRST : [], wanted });
+  assert.deepEqual(holders(result), holders(text));
+  const ours = (lines) => lines.filter((line) => /^(region|credential)/.test(line));
+  assert.deepEqual(ours(result.split("\n")), ours(wanted));
+}, 500);
+
+property("git's rules catch a listed path in any letter case", [
+  fc.constantFrom("", "a", "acme", "Acme-Corp/my.Lib", `long/${"x".repeat(99)}`),
+  fc.array(fc.boolean(), { minLength: 110, maxLength: 110 }),
+], (path, isUpper) => {
+  const typed = [...`${path && `${path}/`}repo`]
+    .map((letter, at) => isUpper[at] ? letter.toUpperCase() : letter.toLowerCase()).join("");
+  assert.ok(pathPrefixes(path).some((prefix) => prefix && typed.startsWith(prefix)));
+}, 500);
+
+Deno.test("a kubeconfig of any shape gets a current context, and gives it back", () => {
+  const exact = [
+    "",
+    "# note",
+    "---\n",
+    "kind: Config\r\n",
+    "---\n  kind: Config",
+    'a: 1\ncurrent-context: ""\n',
+  ];
+  for (const text of [...exact, "{}", '{ "kind": "Config" }', "current-context:\nkind: Config\n"]) {
+    const first = withCurrentContext(text, { written: [], wanted: ["a"] });
+    const second = withCurrentContext(first, { written: ["a"], wanted: ["b"] });
+    const undone = withCurrentContext(second, { written: ["b"] });
+    const contexts = [first, second, undone].map((each) => parseUserConfig(each).currentContext);
+    assert.deepEqual(contexts, ["a", "b", undefined], text);
+    if (exact.includes(text)) assert.equal(undone, text);
+  }
+});
+
+Deno.test("ps gives a caller's parent and flags, as on a Mac", async () => {
+  const args = ["-c", "read _", "sh", "-address=a"];
+  const child = new Deno.Command("/bin/sh", { args, stdin: "piped" }).spawn();
+  const caller = describeByPs(child.pid);
+  await child.stdin.close();
+  await child.status;
+  assert.deepEqual([caller.parent, caller.args[0], flagValues(caller.args, /address/)], [
+    Deno.pid,
+    "-c",
+    ["a"],
+  ]);
+});
 
 property(
   "a profile's settings survive a copy, and its credentials do not",
@@ -91,7 +151,8 @@ property("git gets a token only under a listed place", [
 ], (rest) => {
   const path = `acme${rest}`;
   const request = `protocol=https\nhost=git.test\npath=${path}\n`;
-  if (!targetForGit([{ git: ["https://git.test/acme"] }], request)) return;
+  const { url } = parseGitRequest(request);
+  if (!url || !targetForGit([{ git: ["https://git.test/acme"] }], url)) return;
   const parts = [];
   for (const part of path.split("/")) {
     part === ".." ? parts.pop() : part === "." || parts.push(part);

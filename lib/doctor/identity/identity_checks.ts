@@ -3,11 +3,13 @@ import { mint } from "../../identity/mint.ts";
 import type { TokenRequest } from "../../identity/token_request.ts";
 import { openKeys } from "../../service/keys.ts";
 import { readCertificates } from "../../system/certificates.ts";
+import { Deadline } from "../../system/deadline.ts";
 import { formatDuration, SECOND } from "../../system/duration.ts";
 import type { Env } from "../../system/env.ts";
 import { CursorIdError } from "../../system/errors.ts";
 import type { JsonObject } from "../../system/json.ts";
 import { decodeJwt } from "../../system/jwt.ts";
+import { retry } from "../../system/retry.ts";
 import { shellCommand } from "../../system/text.ts";
 import { buildPolicy, checkClaims, DEFAULT_LEEWAY_MS, defaultIssuer } from "../../verify/policy.ts";
 import { checkSignature } from "../../verify/signature.ts";
@@ -36,11 +38,11 @@ export interface IdentityOptions extends TokenRequest {
 export async function checkIdentity(
   options: IdentityOptions,
 ): Promise<{ findings: Finding[]; identity?: Identity }> {
-  const { socket, aud, subClaim, limitMs } = options;
+  const { socket } = options;
   let token: string;
   const askedAtMs = Date.now();
   try {
-    ({ token } = (await mint(socket, { aud, subClaim, limitMs })).value);
+    token = await mintInTurn(options);
   } catch (error) {
     if (!(error instanceof CursorIdError)) throw error;
     return { findings: [mintFinding(error, options)] };
@@ -57,6 +59,17 @@ export async function checkIdentity(
     verified: tokenFindings.length === 0,
   };
   return { findings: [...findings, ...tokenFindings], identity };
+}
+
+/** Waits out the rate limit, which an earlier `doctor` may have reached. Other trouble is reported. */
+async function mintInTurn({ socket, aud, subClaim, limitMs }: IdentityOptions): Promise<string> {
+  const deadline = new Deadline(limitMs);
+  const { value } = await retry(
+    () => mint(socket, { aud, subClaim, limitMs: deadline.remainingMs }),
+    deadline,
+    { mayRepeat: ({ code }) => code === "rate_limited" },
+  );
+  return value.token;
 }
 
 function mintFinding(

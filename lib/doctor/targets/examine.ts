@@ -8,13 +8,14 @@ import { readSavedTargets, savedTargetsPath } from "../../wiring/targets_file/sa
 import { planSetup, type SetupPlan } from "../../wiring/setup/plan.ts";
 import type { Target } from "../../targets/target.ts";
 import type { Finding, Section } from "../finding.ts";
+import { runCheck } from "../run_check.ts";
 import { checkExchange } from "./exchange_check.ts";
 import { finding } from "./findings.ts";
+import { checkGit } from "./git_check.ts";
 import { checkVariables } from "./variable_check.ts";
 import { checkCopy, checkWiring, setupCommand } from "./wiring_check.ts";
 
 /** A managed agent may mint five tokens at once, and then 25 a minute. */
-const MINT_BURST = 5;
 const MINT_INTERVAL_MS = 2400;
 
 export interface TargetsOptions {
@@ -29,11 +30,15 @@ export async function examineTargets({ env, socket, limitMs }: TargetsOptions): 
   const isAgent = hasSocket || socket.isNamed;
   const { targets = [], plan, findings } = await survey(env, isAgent) ?? {};
   const sections: Section[] = findings ? [{ title: "Wiring", findings }] : [];
+  // Where setup's files are not in order, git is bound to be wrong, and that has been reported.
+  if (plan?.changes.every(({ path }) => !/git\/?config$/.test(path))) {
+    findings?.push(...await runCheck(() => checkGit(targets), { path: "git", limitMs }));
+  }
   if (isAgent) sections.push({ title: "Variables", findings: checkVariables(env, plan) });
 
   const agent = { socket, cacheDir: usableCacheDir(env) };
-  // The check of the identity has taken one mint already.
-  const mintLimitMs = limitMs + Math.max(0, targets.length + 1 - MINT_BURST) * MINT_INTERVAL_MS;
+  // Earlier commands may have used up the burst, so each target may have to wait for its turn.
+  const mintLimitMs = limitMs + targets.length * MINT_INTERVAL_MS;
   const exchanges = targets.map(async (target): Promise<Section> => {
     const title = `Target ${target.name} (${target.type})`;
     if (!hasSocket) return { title, findings: [], skipped: "no agent socket" };

@@ -21,9 +21,9 @@ export async function checkExchange(target: Target, options: ExchangeOptions): P
   let subject: unknown;
   try {
     const { value } = await getToken(agent, { aud, subClaim, deadline: new Deadline(mintLimitMs) });
-    subject = decodeJwt(value.token)!.claims.sub;
+    subject = decodeJwt(value.token)?.claims.sub;
     const { check, token } = kindOf(target);
-    const request = { agent, env, deadline: new Deadline(limitMs) };
+    const request = { agent, env, deadline: new Deadline(limitMs), isTrial: true };
     if (check) await (await check()).check(target, request);
     else if (typeof token === "function") await (await token()).obtainToken(target, request);
     return [];
@@ -33,7 +33,15 @@ export async function checkExchange(target: Target, options: ExchangeOptions): P
     return [finding("target-failed", {
       path: name,
       message: redactTokens(reason.includes(`sub ${subject}`) ? reason : `${reason} (${sent})`),
-      fix: hintOf(error) || shellCommand("cursor-id", "token", name, "--fresh", "--verbose"),
+      fix: hintOf(error) || verboseCommand(target),
     })];
   }
+}
+
+/** A command that shows each step of the exchange, and no credential. */
+function verboseCommand(target: Target): string {
+  const name = shellCommand(target.name);
+  return kindOf(target).token
+    ? `cursor-id token ${name} --fresh --verbose >/dev/null`
+    : `cursor-id exec --target ${name} --no-cache --verbose -- aws sts get-caller-identity`;
 }

@@ -6,4 +6,5 @@ export const finding = findingOf({
   "wiring-missing": "warning",
   "wiring-stale": "warning",
   "env-override": "warning",
+  "git-override": "warning",
 });

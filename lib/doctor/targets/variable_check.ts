@@ -10,7 +10,8 @@ export function checkVariables(env: Env, plan?: SetupPlan): Finding[] {
   const rivals = Object.values(PROGRAMS).flatMap(({ rivals = [] }) => rivals);
   const { variables = [] } = plan ?? {};
   const ours = resolveVariables(variables, env);
-  const displaced = variables.filter(({ name, onlyWith }) => !onlyWith && !(name in ours));
+  const displaced = variables
+    .filter(({ name, onlyWith, isSwitch }) => !onlyWith && !isSwitch && !(name in ours));
   const names = [...rivals, ...plan?.rivals ?? [], ...displaced.map(({ name }) => name)]
     .filter((name) => env(name));
   if (names.length === 0) return [];

@@ -1,8 +1,9 @@
 import { shellCommand } from "../../system/text.ts";
 import type { AwsTarget } from "../../targets/aws/settings.ts";
-import { withoutBlock, withoutOwnLines } from "../setup/block.ts";
+import { withoutOwnLines, withoutOwnSections } from "../setup/block.ts";
 import {
   conflict,
+  type EditedFile,
   type Editor,
   type Machine,
   type NonEmpty,
@@ -16,7 +17,7 @@ import { awsPaths, hasCredentials, namedSections, parseProfiles } from "./profil
 export function wire(targets: NonEmpty<AwsTarget>, machine: Machine): Wiring {
   const paths = awsPaths(machine.env);
   const [config, credentials] = [machine.read(paths.config), machine.read(paths.credentials)];
-  const declared = parseProfiles(withoutBlock(config), withoutBlock(credentials));
+  const declared = parseProfiles(withoutOwnSections(config), withoutOwnSections(credentials));
   // `aws configure` adds to our sections too, and what it put there is the user's.
   const theirs = parseProfiles(
     withoutOwnLines(config, machine.linesIn(paths.config)),
@@ -31,8 +32,8 @@ export function wire(targets: NonEmpty<AwsTarget>, machine: Machine): Wiring {
 
   const section = (header: string, { name, region }: AwsTarget) => [
     `[${header}]`,
-    `credential_process = ${shellCommand(...machine.helper("aws"), name)}`,
     ...region ? [`region = ${region}`] : [],
+    `credential_process = ${shellCommand(...machine.helper("aws"), name)}`,
   ];
   const inConfig = targets.filter(({ name }) => name !== "default")
     .flatMap((target) => section(`profile ${target.name}`, target));
@@ -40,7 +41,7 @@ export function wire(targets: NonEmpty<AwsTarget>, machine: Machine): Wiring {
   const first = targets.find(({ name }) => name === "default") ?? targets[0];
   if (!hasOwnDefault) {
     // A section cannot appear twice in a file, but AWS joins those of the two files.
-    const isInConfig = namedSections(withoutBlock(config), "profile").has("default");
+    const isInConfig = namedSections(withoutOwnSections(config), "profile").has("default");
     const region = theirs.get("default")?.has("region") ? undefined : first.region;
     (isInConfig ? inCredentials : inConfig).push(...section("default", { ...first, region }));
   }
@@ -57,6 +58,8 @@ export function wire(targets: NonEmpty<AwsTarget>, machine: Machine): Wiring {
       editor: "aws-cache",
       lines: [],
     }],
+    // Without it, version 1 of the Go SDK and version 2 of the JavaScript one skip the config file.
+    variables: [{ name: "AWS_SDK_LOAD_CONFIG", value: "1", isSwitch: true }],
     shellLines: [staleLinkRemoval(cache)],
     rivals: [
       ...["AWS_PROFILE", "AWS_DEFAULT_PROFILE"].filter((name) =>
@@ -68,5 +71,10 @@ export function wire(targets: NonEmpty<AwsTarget>, machine: Machine): Wiring {
   };
 }
 
-/** The helper makes the link at the CLI's cache, so all that `setup` does is take it away. */
-export const edit: Editor = (path, { wanted }) => wanted ? undefined : planRestore(path);
+/** The helper makes the link at the CLI's cache, so all that `setup` does is clear up a stale one. */
+export const edit: Editor = planRestore;
+
+export function editedFiles({ env, home }: Machine): EditedFile[] {
+  const files = Object.values(awsPaths(env)).map((path) => ({ path, editor: "block" }));
+  return [...files, { path: cliCachePath(home), editor: "aws-cache" }];
+}

@@ -5,7 +5,14 @@ import { absolutePath } from "../../system/paths.ts";
 import { reading } from "../../system/read.ts";
 import { asText } from "../../system/user_file.ts";
 import { contentEditor } from "../setup/content_editor.ts";
-import { conflict, type Editor, type Machine, script, type Wiring } from "../setup/wiring.ts";
+import {
+  conflict,
+  type EditedFile,
+  type Editor,
+  type Machine,
+  script,
+  type Wiring,
+} from "../setup/wiring.ts";
 import { DOCKER_HELPER, parseDockerConfig, withRegistries } from "./config.ts";
 import { type DockerTarget, parseRegistry } from "./registries.ts";
 
@@ -13,8 +20,7 @@ import { type DockerTarget, parseRegistry } from "./registries.ts";
 export function wire(targets: DockerTarget[], machine: Machine): Wiring {
   const registries = targets.flatMap(({ docker }) => docker ?? []);
   if (registries.length === 0) return { edits: [] };
-  const folder = absolutePath(machine.env("DOCKER_CONFIG") ?? `${machine.home}/.docker`);
-  const path = `${folder}/config.json`;
+  const path = configPath(machine);
   const text = machine.read(path);
   const { credHelpers, auths } = reading(path, () => parseDockerConfig(fromByteText(text)));
   const listed = (entries: object = {}) =>
@@ -46,3 +52,11 @@ export function wire(targets: DockerTarget[], machine: Machine): Wiring {
 export const edit: Editor = contentEditor((current, { wanted = [] }) =>
   asText((text) => withRegistries(text, wanted))(current)
 );
+
+export function editedFiles(machine: Machine): EditedFile[] {
+  return [{ path: configPath(machine), editor: "docker" }];
+}
+
+function configPath({ env, home }: Machine): string {
+  return `${absolutePath(env("DOCKER_CONFIG") ?? `${home}/.docker`)}/config.json`;
+}

@@ -4,6 +4,7 @@ import type { GcpTarget } from "../../targets/gcp/settings.ts";
 import { issueCommand } from "../hooks.ts";
 import { contentEditor } from "../setup/content_editor.ts";
 import {
+  type EditedFile,
   type Editor,
   type Machine,
   type NonEmpty,
@@ -55,9 +56,13 @@ export function wire(targets: NonEmpty<GcpTarget>, machine: Machine): Wiring {
     }
     // Its log files hold what it prints, which can be a token.
     variables.push({ name: "CLOUDSDK_CORE_DISABLE_FILE_LOGGING", value: "true", onlyWith });
-    edits.push({ path: `${gcloud}/access_tokens.db`, editor: "gcloud", lines: [] });
+    edits.push(...editedFiles(machine).map((file) => ({ ...file, lines: [] })));
   }
   return { edits, variables, notes };
+}
+
+export function editedFiles({ env }: Machine): EditedFile[] {
+  return [{ path: `${absolutePath(gcloudFolder(env))}/access_tokens.db`, editor: "gcloud" }];
 }
 
 /** Puts the database of token_cache.ts in place of gcloud's, or takes it away. */
@@ -71,5 +76,7 @@ export const edit: Editor = contentEditor((current, { wanted }) => {
 function executable(target: GcpTarget): string {
   // The file leaves Google's limit at its 30 s.
   const words = [...issueCommand(target, "gcp"), "--timeout=25s"];
+  // Without a service account, Google's token ends when the agent's does.
+  if (!target.service_account) words.push("--min-ttl=4m");
   return words.map((word) => /[\s']/.test(word) ? `"${word}"` : word).join(" ");
 }

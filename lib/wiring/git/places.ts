@@ -25,18 +25,35 @@ export function parseGitPlace(typed: string): string {
   throw usageError("* is not allowed", "an address already covers everything under it");
 }
 
-/** The target with the longest place that covers a request in git's credential protocol. */
-export function targetForGit(targets: GitTarget[], request: string): Target | undefined {
+/** Reads git's credential protocol. There is no `url` for an address that no target could list. */
+export function parseGitRequest(request: string): { url?: string; username: string } {
   const lines = request.split(/\r?\n/);
   const field = (name: string) =>
     lines.findLast((line) => line.startsWith(`${name}=`))?.slice(name.length + 1) ?? "";
-  if (!/^https?$/.test(field("protocol")) || /[/\\]|^$/.test(field("host"))) return undefined;
+  const username = field("username");
+  if (!/^https?$/.test(field("protocol")) || /[/\\]|^$/.test(field("host"))) return { username };
   // git has decoded the path, so what is left must not be read as a query or an escape.
   const path = field("path").replace(/[%?#\\]/g, encodeURIComponent);
-  const asked = attempt(() => parseGitPlace(`${field("protocol")}://${field("host")}/${path}`));
+  const url = attempt(() => parseAddress(`${field("protocol")}://${field("host")}/${path}`));
+  return { url, username };
+}
+
+/** The target with the longest place that covers `url`, and of those, the one in the same case. */
+export function targetForGit(targets: GitTarget[], url: string): Target | undefined {
+  const rank = (place: string) => 2 * place.length + Number(url.startsWith(place));
   const covering = targets.flatMap((target) =>
-    (target.git ?? []).filter((place) => `${asked}/`.startsWith(`${place}/`))
-      .map((place) => ({ target, place }))
+    (target.git ?? []).filter((place) => isUnder(url, place)).map((place) => ({ target, place }))
   );
-  return covering.sort((a, b) => b.place.length - a.place.length)[0]?.target;
+  return covering.sort((a, b) => rank(b.place) - rank(a.place))[0]?.target;
+}
+
+/**
+ * By whole parts of the path, in any letter case. GitHub, GitLab and Gitea all ignore case, and a
+ * company's own copy of them cannot be told by its name.
+ */
+export function isUnder(url: string, place: string): boolean {
+  const [asked, listed] = [`${url}/`.toLowerCase(), place.toLowerCase()];
+  // After a host alone, .git would name another host.
+  const hasPath = /[^/]\/[^/]/.test(listed);
+  return asked.startsWith(`${listed}/`) || (hasPath && asked.startsWith(`${listed}.git/`));
 }

@@ -1,17 +1,25 @@
 import { attempt } from "../../system/errors.ts";
 import { absolutePath } from "../../system/paths.ts";
 import { shellCommand } from "../../system/text.ts";
-import { textAfterBlock, withBlock, withoutBlock } from "../setup/block.ts";
+import { withBlock, withoutOwnLines } from "../setup/block.ts";
 import { contentEditor } from "../setup/content_editor.ts";
-import { conflict, type Editor, type Machine, ownFile, type Wiring } from "../setup/wiring.ts";
+import {
+  conflict,
+  type EditedFile,
+  type Editor,
+  type Machine,
+  ownFile,
+  type Wiring,
+} from "../setup/wiring.ts";
 import { type GitTarget, parseGitPlace } from "./places.ts";
+import { rewriteLines, rewrittenOrigin } from "./rewrites.ts";
 
-/** A credential helper for exactly the places that the targets list. */
+/** A config of our own, with a credential helper for the listed places and rules that lead to it. */
 export function wire(targets: GitTarget[], machine: Machine): Wiring {
   const places = targets.flatMap(({ git }) => git ?? []);
   if (places.length === 0) return { edits: [] };
   const path = globalGitConfig(machine);
-  for (const section of withoutBlock(machine.read(path)).split(/^[ \t]*\[/m)) {
+  for (const section of withoutOwnLines(machine.read(path)).split(/^[ \t]*\[/m)) {
     const typed = /^credential[ \t]+"(.*?)"\]/i.exec(section)?.[1];
     const place = typed && attempt(() => parseGitPlace(typed));
     if (place && places.includes(place) && /^[ \t]*helper[ \t]*=/im.test(section)) {
@@ -24,17 +32,22 @@ export function wire(targets: GitTarget[], machine: Machine): Wiring {
     new URL(place).pathname === "/" ? place : [place, `${place}.git`]
   );
   // The empty helper drops earlier ones, such as `store`, which would write our token to the disk.
-  const lines = urls.flatMap((url) => [
+  const helperLines = [...urls, ...new Set(places.map(rewrittenOrigin))].flatMap((url) => [
     `[credential ${JSON.stringify(url)}]`,
     "\thelper =",
     `\thelper = ${helper}`,
     "\tuseHttpPath = true",
   ]);
-  // A helper that is added later, or by a repository, would do the same. This variable comes last.
-  const copy = ownFile(`${machine.folder}/gitconfig`, lines.join("\n"));
-  const value = `'include.path=${copy.path.replaceAll("'", "'\\''")}'`;
+  const config = ownFile(
+    `${machine.folder}/gitconfig`,
+    [...helperLines, ...rewriteLines(places)].join("\n"),
+  );
+  const lines = ["[include]", `\tpath = ${JSON.stringify(config.path)}`];
+  // A helper that is added later, or by a repository, would get the token too. This variable is
+  // read after every file, and it still holds if the global config is written anew.
+  const value = `'include.path=${config.path.replaceAll("'", "'\\''")}'`;
   return {
-    edits: [copy, { path, editor: "git", lines }],
+    edits: [config, { path, editor: "git", lines }],
     variables: [{ name: "GIT_CONFIG_PARAMETERS", value, list: { separator: " " } }],
     rivals: ["GH_TOKEN", "GITHUB_TOKEN"],
   };
@@ -42,10 +55,15 @@ export function wire(targets: GitTarget[], machine: Machine): Wiring {
 
 /** A block that moves below any later helper, which git would also hand our token to. */
 export const edit: Editor = contentEditor((current = "", { written, wanted = [] }) => {
-  const isOvertaken = /^[ \t]*helper[ \t]*=/im.test(textAfterBlock(current));
-  const text = isOvertaken ? withBlock(current, { written, wanted: [] }) : current;
+  const afterHook = current.slice(current.search(/\/cursor-id\/setup\/|$/));
+  const isOvertaken = /^[ \t]*helper[ \t]*=/im.test(afterHook);
+  const text = isOvertaken ? withoutOwnLines(current, written) : current;
   return withBlock(text, { written, wanted });
 });
+
+export function editedFiles(machine: Machine): EditedFile[] {
+  return [{ path: globalGitConfig(machine), editor: "git" }];
+}
 
 /** The file that `git config --global` would write. */
 function globalGitConfig({ env, home }: Machine): string {

@@ -6,6 +6,8 @@ import type { KubernetesTarget } from "../../targets/kubernetes/settings.ts";
 
 export async function prepare(target: KubernetesTarget, session: ExecSession): Promise<EnvChanges> {
   await session.mintFor(target);
-  const content = toByteText(kubeconfig([target], session.agentFlags));
+  const content = toByteText(
+    kubeconfig([target], { current: target.name, flags: session.agentFlags }),
+  );
   return { KUBECONFIG: session.folder.keep("kubeconfig", content) };
 }

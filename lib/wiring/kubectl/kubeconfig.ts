@@ -1,15 +1,17 @@
 import type { KubernetesTarget } from "../../targets/kubernetes/settings.ts";
 import { issueCommand } from "../hooks.ts";
-import type { NonEmpty } from "../setup/wiring.ts";
 
-/** A kubeconfig with a context for each target, and the first as the current one. */
-export function kubeconfig(targets: NonEmpty<KubernetesTarget>, flags: string[] = []): string {
+/** A kubeconfig with a context for each target. `flags` are added to each one's `issue`. */
+export function kubeconfig(
+  targets: KubernetesTarget[],
+  { current, flags = [] }: { current?: string; flags?: string[] } = {},
+): string {
   // Only the context is typed by people, so the other names can keep out of the way of theirs.
   const own = (name: string) => `cursor-id-${name}`;
   const content = {
     apiVersion: "v1",
     kind: "Config",
-    "current-context": targets[0].name,
+    "current-context": current,
     contexts: targets.map(({ name, namespace }) => ({
       name,
       context: { cluster: own(name), user: own(name), namespace },

@@ -1,61 +1,68 @@
-import { Lexer, parse } from "yaml";
 import { fromByteText } from "../../system/byte_text.ts";
-import { usageError } from "../../system/errors.ts";
-import { tooLarge } from "../../system/read.ts";
-import { MIB } from "../../system/text.ts";
+import { absolutePath } from "../../system/paths.ts";
+import { isFile, reading } from "../../system/read.ts";
+import { asText } from "../../system/user_file.ts";
 import type { KubernetesTarget } from "../../targets/kubernetes/settings.ts";
+import { contentEditor } from "../setup/content_editor.ts";
 import {
   conflict,
+  type EditedFile,
+  type Editor,
   type Machine,
   type NonEmpty,
   ownFile,
-  type SetupEdit,
   type Wiring,
 } from "../setup/wiring.ts";
 import { kubeconfig } from "./kubeconfig.ts";
-
-/** Enough for some hundreds of clusters with their certificates. */
-const MAX_BYTES = 4 * MIB;
-/** The parser keeps some hundreds of bytes for each word, space and mark. */
-const MAX_TOKENS = 200_000;
+import { parseUserConfig, withCurrentContext } from "./user_config.ts";
 
 /**
- * A kubeconfig of our own, last in KUBECONFIG. kubectl joins the files and lets the first one win,
- * so the user's current context stays the default and their file needs no edit.
+ * A kubeconfig of our own, last in KUBECONFIG. Of the files' current contexts, kubectl takes the
+ * first, and the Python and Node clients take the last. So ours has none, and the default goes in
+ * the user's first file, where `kubectl config use-context` will also put a later choice.
  */
 export function wire(targets: NonEmpty<KubernetesTarget>, machine: Machine): Wiring {
   const ours = ownFile(`${machine.folder}/kubeconfig`, kubeconfig(targets));
-  const usual = `${machine.home}/.kube/config`;
-  const paths = (machine.env("KUBECONFIG") ?? usual).split(":");
-  for (const path of paths.filter((path) => path && path !== ours.path)) {
-    const taken = contextNames(path, machine.read(path));
-    const name = targets.find(({ name }) => taken.includes(name))?.name;
-    if (name) throw conflict(`kubectl already has a context named ${name}, in ${path}`);
+  const names = targets.map(({ name }) => name);
+  const { usual, listed, spare } = userFiles(machine);
+  const chosenIn: string[] = [];
+  for (const path of listed) {
+    const text = fromByteText(machine.read(path));
+    const { contexts, currentContext } = reading(path, () => parseUserConfig(text));
+    const taken = names.find((name) => contexts.includes(name));
+    if (taken) throw conflict(`kubectl already has a context named ${taken}, in ${path}`);
+    if (currentContext) chosenIn.push(path);
   }
-  // kubectl saves the user's changes in the first file that exists, which must not be ours. A shell
-  // may have a KUBECONFIG that names only missing files, so a spare one comes just before ours.
-  const spare = `${machine.folder}/your-kubeconfig`;
-  const empty = (path: string): SetupEdit => ({ path, editor: "placeholder", lines: [] });
-  const value = `${spare}:${ours.path}`;
+  // A shell that lacks this one's KUBECONFIG reads the usual file.
+  const first = chosenIn[0] ?? listed.find((path) => path === usual || isFile(path));
+  const withDefault = [...first ? [first] : [], ...listed.includes(usual) ? [] : [usual]];
+  const value = `${spare.path}:${ours.path}`;
   return {
-    edits: [ours, empty(usual), empty(spare)],
+    edits: [
+      ours,
+      ...withDefault.map((path) => ({ path, editor: "kubectl", lines: names })),
+      { ...spare, lines: [] },
+    ],
     variables: [{ name: "KUBECONFIG", value, list: { separator: ":", start: usual } }],
   };
 }
 
-function contextNames(path: string, text: string): unknown[] {
-  if (text.length > MAX_BYTES) throw usageError(`${path} ${tooLarge(MAX_BYTES).message}`);
-  let tokens = 0;
-  for (const _ of new Lexer().lex(text)) {
-    if (++tokens > MAX_TOKENS) {
-      throw usageError(`${path} is larger than the limit of ${MAX_TOKENS} YAML tokens`);
-    }
-  }
-  try {
-    const config = parse(fromByteText(text), { logLevel: "error", uniqueKeys: false });
-    return (config?.contexts ?? []).map((context: { name: unknown }) => context.name);
-  } catch {
-    // The parser's own message quotes the file, which may hold a token.
-    throw usageError(`${path} is not a kubeconfig`, "see why with: kubectl config view");
-  }
+export const edit: Editor = contentEditor((current, lines) =>
+  asText((text) => withCurrentContext(text, lines))(current)
+);
+
+export function editedFiles(machine: Machine): EditedFile[] {
+  const { usual, listed, spare } = userFiles(machine);
+  return [spare, ...[usual, ...listed].map((path) => ({ path, editor: "kubectl" }))];
+}
+
+function userFiles(
+  { env, home, folder }: Machine,
+): { usual: string; listed: string[]; spare: EditedFile } {
+  const usual = `${home}/.kube/config`;
+  const listed = (env("KUBECONFIG") ?? usual).split(":")
+    .filter((path) => path && !path.startsWith(`${folder}/`)).map(absolutePath);
+  // kubectl saves the user's changes in the first file that exists, which must not be ours. A shell
+  // may have a KUBECONFIG that names only missing files, so a spare one comes just before ours.
+  return { usual, listed, spare: { path: `${folder}/your-kubeconfig`, editor: "placeholder" } };
 }

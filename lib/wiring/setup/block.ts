@@ -1,105 +1,113 @@
 // Our lines in a file that is the user's: one block between two comments, first put at the end.
-// `aws configure set` and `git config` add keys to whichever section matches, ours included, so a
-// line in the block that we did not write is the user's, and it keeps its section.
-import { usageError } from "../../system/errors.ts";
+// The comments are for people. `aws configure set` and `git config` pay them no heed, and add a key
+// to its section on either side of them, so a line that we did not write always keeps its section.
+import { addedLines, type IniSection, isLoneHook } from "./own_lines.ts";
 
 const BEGIN = "# >>> cursor-id setup >>>";
 const END = "# <<< cursor-id setup <<<";
 
-interface Parts {
-  before: string;
-  inside?: string[];
-  after: string;
+interface BlockLines {
+  written: string[];
+  wanted: string[];
+}
+
+/** A file with our lines taken out. Each line has its line break. */
+interface Remainder {
+  lines: string[];
+  /** Where our first line was. */
+  blockAt?: number;
+  /** What the user added to the sections that are still wanted, by header. */
+  added: Map<string, string[]>;
   /** Follows the block, which an editor may have converted along with the rest. */
   eol: string;
+  /** The line break before the block is ours. This line had none until we added it. */
+  unendedAt?: number;
 }
 
-/** A section's lines by its header. Lines before any header are under "". */
-type Sections = Map<string, string[]>;
-
-export function withoutBlock(text: string): string {
-  return joined(split(text), []);
-}
-
-/** The file as it would be had we never written `written` in it. */
-export function withoutOwnLines(text: string, written: string[]): string {
+/** The file as it would be had we never written in it. */
+export function withoutOwnLines(text: string, written: string[] = []): string {
   return withBlock(text, { written, wanted: [] });
 }
 
-export function textAfterBlock(text: string): string {
-  return split(text).after;
+/** The file without our sections, nor anything that the user has added to them. */
+export function withoutOwnSections(text: string): string {
+  return sectionsOf(text.split(/(?<=\n)/))
+    .flatMap((section) => addedLines(section, {}) ? [] : [section.headerLine, ...section.lines])
+    .join("");
 }
 
-/** The file with `wanted` in place of `written`. With nothing wanted, the block goes. */
-export function withBlock(
-  text: string,
-  { written, wanted }: { written: string[]; wanted: string[] },
-): string {
-  const parts = split(text);
-  const [old, ours] = [sectionsOf(written), sectionsOf(wanted)];
-  const orphans: string[] = [];
-  for (const [header, lines] of sectionsOf(parts.inside ?? [])) {
-    const keys = ours.get(header)?.map(keyOf) ?? [];
-    const theirs = lines.filter((line) =>
-      !old.get(header)?.includes(line) && !keys.includes(keyOf(line)) && !isHook(line)
-    );
-    const isTheirHeader = header && lines.length === 0 && !old.has(header);
-    if (theirs.length === 0 && !isTheirHeader) continue;
-    if (ours.has(header)) ours.set(header, ours.get(header)!.concat(theirs));
-    else for (const line of linesOf(header, theirs)) orphans.push(line);
+/** The file with `wanted` in place of our lines. With nothing wanted, the block goes. */
+export function withBlock(text: string, { written, wanted }: BlockLines): string {
+  const { lines, blockAt = lines.length, added, eol, unendedAt } = takeOut(text, {
+    written,
+    wanted,
+  });
+  const [before, after] = [lines.slice(0, blockAt).join(""), lines.slice(blockAt).join("")];
+  if (wanted.length === 0) {
+    return unendedAt === lines.length - 1 ? (before + after).slice(0, -eol.length) : before + after;
   }
-  const block = [...ours].flatMap(([header, lines]) => linesOf(header, lines));
-  return joined(parts, (block.length > 0 ? [BEGIN, ...block, END] : []).concat(orphans));
+  const body = sectionsOf(wanted).flatMap(({ header, lines }) => [
+    ...header ? [header] : [],
+    ...lines,
+    ...added.get(header)?.map((line) => line.replace(/\r?\n$/, "")) ?? [],
+  ]);
+  const gap = before && unendedAt !== blockAt - 1 ? eol : "";
+  return before + gap + [BEGIN, ...body, END].join(eol) + eol + after;
 }
 
-/** Ours even if the record of the last setup is lost. */
-function isHook(line: string): boolean {
-  return line.includes("/cursor-id/setup/");
-}
-
-/** The line break before the block is ours, so that a file without a last one gets it back. */
-function joined({ before, after, eol }: Parts, lines: string[]): string {
-  if (lines.length > 0) return `${before}${before && eol}${lines.join(eol)}${eol}${after}`;
-  return before && after && !before.endsWith("\n") ? before + eol + after : before + after;
-}
-
-function split(text: string): Parts {
-  const lines = text.split("\n");
-  const [begins, ends] = [BEGIN, END].map((marker) =>
-    lines.flatMap((line, index) => line.trim() === marker ? index : [])
-  ) as [number[], number[]];
-  if (begins.length + ends.length === 0) return { before: text, after: "", eol: "\n" };
-  if (begins.length !== 1 || ends.length !== 1 || begins[0]! > ends[0]!) {
-    const hint = `leave one "${BEGIN}" and one "${END}" around setup's lines, or remove them all`;
-    throw usageError("has markers of cursor-id setup that do not pair up", hint);
+function takeOut(text: string, { written, wanted }: BlockLines): Remainder {
+  const rest: Remainder = { lines: [], added: new Map(), eol: "\n" };
+  let hasStarted = false;
+  function startAt(line: string): void {
+    if (hasStarted) return;
+    hasStarted = true;
+    rest.eol = line.endsWith("\r\n") ? "\r\n" : "\n";
+    if (rest.lines.at(-1) === rest.eol) rest.lines.pop();
+    else if (line.trim() === BEGIN && rest.lines.length > 0) rest.unendedAt = rest.lines.length - 1;
   }
-  const isCrlf = lines[begins[0]!]!.endsWith("\r");
-  const before = lines.slice(0, begins[0]).join("\n");
-  return {
-    before: isCrlf ? before.replace(/\r$/, "") : before,
-    eol: isCrlf ? "\r\n" : "\n",
-    inside: lines.slice(begins[0]! + 1, ends[0]).map((line) => line.replace(/\r$/, "")),
-    after: lines.slice(ends[0]! + 1).join("\n"),
-  };
+  function takeHook(line: string): void {
+    startAt(line);
+    rest.blockAt ??= rest.lines.length;
+  }
+  function keepTheirs(lines: string[]): void {
+    for (const line of lines) {
+      if (isLoneHook(line)) takeHook(line);
+      else if (line.trim() === BEGIN) startAt(line);
+      else if (line && line.trim() !== END) rest.lines.push(line);
+    }
+  }
+
+  const [lastTime, thisTime] = [byHeader(written), byHeader(wanted)];
+  for (const section of sectionsOf(text.split(/(?<=\n)/))) {
+    const { header, headerLine, lines } = section;
+    const known = { written: lastTime.get(header), wanted: thisTime.get(header) };
+    const theirs = addedLines(section, known);
+    if (!theirs) {
+      keepTheirs([headerLine, ...lines]);
+      continue;
+    }
+    takeHook(headerLine);
+    // Comments and blank lines after the last key lead up to whatever follows.
+    const keys = theirs.splice(0, theirs.findLastIndex((line) => /^\s*[^\s#;]/.test(line)) + 1)
+      .filter((line) => ![BEGIN, END].includes(line.trim()));
+    if (known.wanted) rest.added.set(header, [...rest.added.get(header) ?? [], ...keys]);
+    else if (keys.length > 0) keepTheirs([headerLine, ...keys]);
+    keepTheirs(theirs);
+  }
+  return rest;
 }
 
-function sectionsOf(lines: string[]): Sections {
-  const sections: Sections = new Map();
-  let header = "";
+function sectionsOf(lines: string[]): (IniSection & { headerLine: string })[] {
+  let section = { header: "", headerLine: "", lines: [] as string[] };
+  const sections = [section];
   for (const line of lines) {
-    const isHeader = /^\[[^ ].*\]$/.test(line);
-    if (isHeader) header = line;
-    if (!sections.has(header)) sections.set(header, []);
-    if (!isHeader && line.trim()) sections.get(header)!.push(line);
+    if (/^(\xef\xbb\xbf)?[ \t]*\[/.test(line)) {
+      sections.push(section = { header: line.trim(), headerLine: line, lines: [] });
+    } else section.lines.push(line);
   }
   return sections;
 }
 
-function linesOf(header: string, lines: string[]): string[] {
-  return header ? [header].concat(lines) : lines;
-}
-
-/** With its indent, which tells a nested key from one of the same name above it. */
-function keyOf(line: string): string {
-  return line.split("=", 1)[0]!.trimEnd();
+function byHeader(lines: string[]): Map<string, string[]> {
+  return new Map(sectionsOf(lines).map(({ header, lines }) => [header, lines]));
 }

@@ -13,8 +13,8 @@ const COMMON: Record<string, Editor> = {
     withBlock(current, { written, wanted })
   ),
   shell: editStartupFile,
-  /** A file that only has to exist. */
-  placeholder: contentEditor((current = "") => current),
+  /** A YAML file that only has to exist. Some readers refuse an empty one. */
+  placeholder: contentEditor((current, { wanted }) => current || (wanted ? "{}\n" : current)),
 };
 
 export async function editorNamed(name: string): Promise<Editor> {

@@ -3,7 +3,6 @@ import { readByteText, toByteText } from "../../system/byte_text.ts";
 import { readCertificates } from "../../system/certificates.ts";
 import { type Env, userHome } from "../../system/env.ts";
 import { usageError } from "../../system/errors.ts";
-import { reading } from "../../system/read.ts";
 import type { FileChange } from "../../system/user_file.ts";
 import { isInSessionFolder } from "../exec/folder.ts";
 import { helperCommand } from "../hooks.ts";
@@ -15,9 +14,9 @@ import {
   savedTargetsPath,
   setupFolder,
 } from "../targets_file/saved.ts";
-import { withoutBlock } from "./block.ts";
 import { editorNamed } from "./editors.ts";
 import { readRecord, type SetupRecord } from "./record.ts";
+import { findTraces } from "./traces.ts";
 import { joinWiring, type Machine, ownFile, type SetupEdit, type Wiring } from "./wiring.ts";
 
 export interface SetupPlan extends Required<Wiring> {
@@ -27,8 +26,8 @@ export interface SetupPlan extends Required<Wiring> {
 
 /** Without targets, the plan undoes everything. */
 export async function planSetup(env: Env, wanted?: SavedTargets): Promise<SetupPlan> {
-  const last = readRecord(env);
-  const wiring = joinWiring(wanted ? await wireAll(wanted, machineOf(env, last)) : []);
+  const last = readRecord(env) ?? { edits: await findTraces(machineOf(env, [])), created: [] };
+  const wiring = joinWiring(wanted ? await wireAll(wanted, machineOf(env, last.edits)) : []);
   const misplaced = wiring.edits.find(({ path }) => isInSessionFolder(path));
   if (misplaced) {
     throw usageError(
@@ -49,19 +48,14 @@ export async function planSetup(env: Env, wanted?: SavedTargets): Promise<SetupP
   return { ...wiring, changes, last };
 }
 
-function machineOf(env: Env, last: SetupRecord): Machine {
+function machineOf(env: Env, lastEdits: SetupEdit[]): Machine {
   return {
     env,
     home: userHome(env),
     folder: setupFolder(env),
     helper: (tool) => helperCommand(tool, savedTargetsPath(env)),
-    linesIn: (path) => editOf(path, last.edits)?.lines.map(toByteText) ?? [],
-    read(path) {
-      const text = readByteText(path) ?? "";
-      // Here the complaint about a broken block can still name its file.
-      reading(path, () => withoutBlock(text));
-      return text;
-    },
+    linesIn: (path) => editOf(path, lastEdits)?.lines.map(toByteText) ?? [],
+    read: (path) => readByteText(path) ?? "",
   };
 }
 

@@ -13,6 +13,6 @@ export function recordPath(env: Env): string {
   return `${setupFolder(env)}/record.json`;
 }
 
-export function readRecord(env: Env): SetupRecord {
-  return readSaved<SetupRecord>(recordPath(env), "edits") ?? { edits: [], created: [] };
+export function readRecord(env: Env): SetupRecord | undefined {
+  return readSaved<SetupRecord>(recordPath(env), "edits");
 }

@@ -19,11 +19,14 @@ export interface Machine {
   linesIn(path: string): string[];
 }
 
-/** What we want in one file. */
-export interface SetupEdit {
+export interface EditedFile {
   path: string;
   /** What is done with the lines: a name from editors.ts, or a program's own from table.ts. */
   editor: string;
+}
+
+/** What we want in one file. */
+export interface SetupEdit extends EditedFile {
   lines: string[];
 }
 
@@ -47,6 +50,8 @@ export interface Variable {
   value: string;
   /** Set it only where this earlier variable has our value. */
   onlyWith?: Variable;
+  /** Another value is as good as ours, so `doctor` does not report one. */
+  isSwitch?: true;
   /** Add it to the end of a list instead, which begins with `start` where it was unset. */
   list?: { separator: string; start?: string };
 }

@@ -1,5 +1,4 @@
 import type { Env } from "../../system/env.ts";
-import { attempt } from "../../system/errors.ts";
 import { shellCommand as quote } from "../../system/text.ts";
 import {
   type Machine,
@@ -8,24 +7,19 @@ import {
   type Variable,
   type Wiring,
 } from "../setup/wiring.ts";
+import { startupFiles } from "./startup_file.ts";
 
 /** One file that sets the variables, and a line that reads it in each shell's start-up file. */
 export function variableEdits(
   { variables, shellLines }: Required<Wiring>,
-  { env, home, folder }: Machine,
+  machine: Machine,
 ): SetupEdit[] {
   const commands = [...variables.map(shellLine), ...shellLines];
   if (commands.length === 0) return [];
   const content = ["# Written by cursor-id setup.", ...commands].join("\n");
-  const file = ownFile(`${folder}/env.sh`, content);
-  // bash reads .profile at login only where neither of these exists.
-  const bashLogin = [`${home}/.bash_profile`, `${home}/.bash_login`]
-    .filter((path) => attempt(() => Deno.statSync(path))).slice(0, 1);
-  const zsh = `${env("ZDOTDIR") ?? home}/.zshenv`;
+  const file = ownFile(`${machine.folder}/env.sh`, content);
   const lines = [`if test -r ${quote(file.path)}; then . ${quote(file.path)}; fi`];
-  const hooks = [`${home}/.profile`, ...bashLogin, `${home}/.bashrc`, zsh]
-    .map((path): SetupEdit => ({ path, editor: "shell", lines }));
-  return [file, ...hooks];
+  return [file, ...startupFiles(machine).map((startup) => ({ ...startup, lines }))];
 }
 
 function shellLine({ name, value, onlyWith, list }: Variable): string {

@@ -23,7 +23,10 @@ export default command({
   details: "Checks the bridge, the MCP relay, and the agent's identity and targets. Changes " +
     "nothing without --fix. Errors exit 1; warnings exit 0 unless --strict.",
   flags: {
-    only: choice(["bridge", "mcp", "identity"], "Check one part"),
+    only: choice(
+      ["bridge", "mcp", "identity", "targets"],
+      "Check one part; identity includes targets",
+    ),
     fix: toggle("Repair what can be repaired without losing or widening anything"),
     "dry-run": toggle("With --fix, only show the plan"),
     strict: toggle("Exit 1 on warnings too"),
@@ -62,12 +65,16 @@ export default command({
       if (repairs) repairFiles(await examine(), { kind: "restrict", repairs, dryRun });
       sections.push(...await examine());
     }
+    const options = { env, socket: findSocket(env, flags.socket), limitMs: timeout };
     if (isWanted("identity")) {
-      terminal.progress(false)?.("checking the socket, the issuer and the targets");
-      const options = { env, socket: findSocket(env, flags.socket), limitMs: timeout };
+      terminal.progress(false)?.("checking the socket and the issuer");
       const examined = await examineIdentity({ ...options, ...request, caFile: flags["ca-file"] });
       identity = examined.identity;
-      sections.push(...examined.sections, ...await examineTargets(options));
+      sections.push(...examined.sections);
+    }
+    if (isWanted("identity") || isWanted("targets")) {
+      terminal.progress(false)?.("checking the targets");
+      sections.push(...await examineTargets(options));
     }
 
     const findings = sections.flatMap((section) => section.findings);

@@ -1,5 +1,12 @@
+import type { Target, TargetRequest } from "../../../targets/target.ts";
 import { replaceToken, targetToken } from "../../../targets/token.ts";
-import { targetForGit } from "../../../wiring/git/places.ts";
+import {
+  isAgentsRepository,
+  loginFromHelpers,
+  loginFromRules,
+} from "../../../wiring/git/fallback.ts";
+import { parseGitRequest, targetForGit } from "../../../wiring/git/places.ts";
+import { REWRITE_USER } from "../../../wiring/git/rewrites.ts";
 import { usernameOf } from "../../../wiring/username.ts";
 import { command } from "../../args/command.ts";
 import { helperFlags, helperInput, readRequest } from "./flags.ts";
@@ -16,19 +23,36 @@ export default command({
     if (action !== "get" && action !== "erase") return;
     const { terminal } = context;
     const { targets, request } = helperInput(context, flags);
-    const target = targetForGit(targets, readRequest());
-    if (!target) return;
+    const { url, username } = parseGitRequest(readRequest());
+    if (!url) return;
+    const target = targetForGit(targets, url);
     // The server refused the token, so the next try should have another.
-    if (action === "erase") return await replaceToken(target, request);
-    const { value } = await targetToken(target, request).catch((error) => {
+    if (action === "erase") return target && await replaceToken(target, request);
+
+    const isRewritten = username === REWRITE_USER;
+    const cursorsLogin = isRewritten ? loginFromRules(url) : undefined;
+    if (!target) return terminal.lines(isRewritten ? cursorsLogin ?? loginFromHelpers(url) : []);
+    if (cursorsLogin) {
+      // Trouble with the socket must not keep the agent from pushing its work.
+      const isOwn = await isAgentsRepository(url, target, request)
+        .catch((error) => (terminal.complain("warning", error), true));
+      if (isOwn) return terminal.lines(cursorsLogin);
+    }
+    try {
+      terminal.lines(await targetLogin(target, request));
+    } catch (error) {
       // Otherwise git would wait for someone to type a password.
       terminal.lines(["quit=1"]);
       throw error;
-    });
-    terminal.lines([
-      `username=${usernameOf(target)}`,
-      `password=${value.token}`,
-      `password_expiry_utc=${value.expiresAt}`,
-    ]);
+    }
   },
 });
+
+async function targetLogin(target: Target, request: TargetRequest): Promise<string[]> {
+  const { value } = await targetToken(target, request);
+  return [
+    `username=${usernameOf(target)}`,
+    `password=${value.token}`,
+    `password_expiry_utc=${value.expiresAt}`,
+  ];
+}

@@ -11,6 +11,7 @@ import { planSetup } from "../../../wiring/setup/plan.ts";
 import { resolveVariables } from "../../../wiring/shell/variables.ts";
 import { command, type Context } from "../../args/command.ts";
 import { jsonFlag, repeatable, text, toggle } from "../../args/flags.ts";
+import { isAgreed, refuseRootsHome } from "./consent.ts";
 import { reportLines } from "./report.ts";
 
 const LOCK_WAIT_MS = 30 * SECOND;
@@ -23,6 +24,7 @@ export default command({
     file: repeatable(text("FILE", `Read this instead of the project's ${TARGETS_FILE}`)),
     "dry-run": toggle("Say what would change, and change nothing"),
     undo: toggle("Take out everything that setup put in"),
+    yes: toggle("Do not ask on a machine with no socket, and allow root's home under sudo"),
     "print-env": toggle("Only print the variables of the last setup, as shell exports"),
     json: jsonFlag,
   },
@@ -42,6 +44,13 @@ export default command({
     }
 
     const wanted = undo ? undefined : await readNamedOrProjectFiles(file);
+    if (wanted && !flags.yes) {
+      refuseRootsHome(env, wanted.sources);
+      if (!dryRun && !isAgreed(context)) {
+        terminal.aside(["Nothing was changed."]);
+        return "no";
+      }
+    }
     const lockFolder = dryRun ? undefined : usableCacheDir(env);
     // It is held until the process ends.
     if (lockFolder) await acquireLock(`${lockFolder}/setup.lock`, new Deadline(LOCK_WAIT_MS));

@@ -3,6 +3,7 @@ import { plural } from "../../../system/text.ts";
 import type { SavedTargets } from "../../../wiring/targets_file/saved.ts";
 import type { SetupPlan } from "../../../wiring/setup/plan.ts";
 import { resolveVariables } from "../../../wiring/shell/variables.ts";
+import { hasSocket } from "./consent.ts";
 
 const DONE = { create: "Created", update: "Updated", remove: "Removed" };
 
@@ -15,13 +16,23 @@ export function reportLines(
     const shown = path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
     return `${dryRun ? `Would ${action}` : DONE[action]} ${shown}`;
   });
-  if (!wanted) return lines.length > 0 ? lines : ["There is nothing to undo."];
+  if (!wanted) {
+    const hadVariables = !dryRun && changes.some(({ path }) => path.endsWith("/env.sh"));
+    if (hadVariables) {
+      lines.push("Shells that are open still have setup's variables; start new ones.");
+    }
+    return lines.length > 0 ? lines : ["There is nothing to undo."];
+  }
 
   const { targets } = wanted;
   const names = targets.map(({ name, type }) => `${name} (${type})`).join(", ");
   const state = changes.length === 0 ? "Already set up" : dryRun ? "Would set up" : "Set up";
   lines.push(`${state}: ${plural(targets.length, "target")}${names && `, ${names}`}.`);
   lines.push(...notes.map((note) => `Note: ${note}`));
+  if (changes.length > 0 && !dryRun && !hasSocket(env)) {
+    lines.push("Note: the tools need an agent's socket, and there is none here yet.");
+    lines.push("To take all this back, run: cursor-id setup --undo");
+  }
   const isBehind = Object.entries(resolveVariables(variables, env))
     .some(([name, value]) => env(name) !== value);
   if (isBehind && !dryRun) {

@@ -1,0 +1,106 @@
+import assert from "node:assert/strict";
+import { agentTest } from "../support/agent_home.ts";
+import { assertFails, ROOT, SECRET, test } from "../support/harness.ts";
+import { everyKind, SETUP, snapshot, writeTargets } from "../support/targets.ts";
+
+/** The files that hold something. Without its record, setup cannot know which it created. */
+function contents(box) {
+  return Object.entries(snapshot(box)).map((
+    [path, content],
+  ) => [path, content.replace(/^\d+ /, "")])
+    .filter(([, content]) => !["folder", "", "{}\n"].includes(content));
+}
+
+function stripComments(box) {
+  for (const name of [".aws/config", ".gitconfig", ".zshenv"]) {
+    const text = box.read(`home/${name}`).replace(/^#.*\n/gm, "");
+    box.write(`home/${name}`, text.replaceAll("region = ", "region="));
+  }
+}
+
+/** Puts in place a home that 0.2.0 set up, and returns what that home held before. */
+function restoreFrom020(box) {
+  const { before, after } = JSON.parse(
+    box.read(`${ROOT}/tests/fixtures/setup_0.2.0.json`).replaceAll("@ROOT@", box.dir),
+  );
+  const write = (files) => {
+    for (const [path, text] of Object.entries(files)) box.write(path, Buffer.from(text, "latin1"));
+  };
+  write(before);
+  const original = snapshot(box);
+  write(after);
+  return original;
+}
+
+agentTest("setup knows its lines without their comments, and without its record", async (box) => {
+  writeTargets(box, everyKind());
+  const copy = `credential_process = id helper aws --targets ${box.path(SETUP)}/targets.json dev`;
+  box.write("home/.aws/config", `[profile copy]\n${copy}\n`);
+  const before = contents(box);
+  for (const lost of ["nothing", `${SETUP}/record.json`, "home/.local"]) {
+    for (const isSetUpAgain of [false, true]) {
+      await box.ok("setup");
+      const expected = box.read("home/.aws/config");
+      stripComments(box);
+      await box.sh(`rm -rf ${lost}`);
+      if (isSetUpAgain) {
+        await box.ok("setup");
+        assert.equal(box.read("home/.aws/config"), expected);
+      }
+      assert.match(await box.ok("setup --undo"), /Updated ~\/.aws\/config/);
+      assert.deepEqual(contents(box), before, lost);
+      assert.equal(await box.ok("setup --undo"), "There is nothing to undo.\n");
+    }
+  }
+});
+
+agentTest("a home that 0.2.0 set up is undone to the byte, updated first or not", async (box) => {
+  await box.emulator();
+  writeTargets(box, everyKind());
+  for (const isUpdated of [false, true]) {
+    const original = restoreFrom020(box);
+    assert.match(await box.ok("token api"), /^eyJ/);
+    if (isUpdated) {
+      await box.ok("setup");
+      assert.equal(box.read("home/.vault"), `${SECRET}-for-ansible\n`);
+      const edited = () =>
+        [".aws/config", ".gitconfig", ".bashrc", ".kube/config"].map((name) =>
+          box.read(`home/${name}`)
+        );
+      const updated = edited();
+      await box.ok("setup --undo");
+      await box.ok("setup");
+      assert.deepEqual(edited(), updated, "an updated home is like a new one");
+    }
+    await box.ok("setup --undo");
+    assert.deepEqual(snapshot(box), original);
+  }
+});
+
+agentTest(
+  "a file that VAULT_CONFIG_PATH names is edited only if it can be Vault's",
+  async (box) => {
+    writeTargets(box, everyKind());
+    box.env.VAULT_CONFIG_PATH = box.write("vault.hcl", SECRET);
+    assertFails(await box.run("setup"), 2, /vault.hcl, which holds more than comments/);
+    box.write("vault.hcl", "# mine\n");
+    await box.ok("setup");
+    assert.match(box.read("vault.hcl"), /^token_helper/m);
+    await box.ok("setup --undo");
+    assert.equal(box.read("vault.hcl"), "# mine\n");
+  },
+);
+
+if (Deno.uid() === 0) {
+  test("under sudo, root's home is set up only with --yes", async (box) => {
+    writeTargets(box, everyKind());
+    const env = { SUDO_USER: "ubuntu" };
+    assertFails(await box.run("setup", { env }), 2, /--yes.*sudo -H -u ubuntu \S+ setup --file/);
+    assert.deepEqual(box.list("home"), []);
+    await box.ok("setup --yes", { env });
+    await box.ok("setup --undo", { env });
+    // This is how sudo -E leaves it.
+    Deno.chownSync(box.home, 4242, 4242);
+    await box.ok("setup", { env });
+  });
+} else Deno.test.ignore("setup under sudo: the test must run as root", () => {});
