@@ -62,7 +62,7 @@ agentTest("a refusal has the cloud's reason, the subject and the next step", asy
     [/AccessDenied/, /"sub_claim": "team_id"/],
     [/claim mismatch/, /trust vault/],
     [/claim mismatch/, /trust kubernetes/],
-    [/cannot reach/, /outbound access/],
+    [/cannot reach/, /is running/],
   ];
   for (const [i, [reason, next]] of expected.entries()) {
     assert.match(found[i].message, reason);
