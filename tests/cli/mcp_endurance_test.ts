@@ -1,6 +1,6 @@
 // The relay neither loses a sign-in nor hangs, whatever the disk, the client or the server does.
 import assert from "node:assert/strict";
-import { SECRET, test, until } from "../support/harness.ts";
+import { ROOT, SECRET, test, until } from "../support/harness.ts";
 import {
   driveRelay,
   eventStream,
@@ -110,4 +110,20 @@ test("an event of many short lines is refused, and one of fewer passes", async (
   const relay = startRelay(box, server.url);
   assert.match(await errorOf(relay), /limit of 32 MiB or 500000 lines/);
   assert.equal(await errorOf(relay), undefined);
+});
+
+test("a sign-in that 0.2.0 wrote is renewed in the form that it was made in", async (box) => {
+  const provider = scriptedProvider(box);
+  await signIn(box, provider.url);
+  const text = Deno.readTextFileSync(`${ROOT}/tests/fixtures/mcp_store_0.2.0/sign_in.json`)
+    .replaceAll(/http:\/\/127\.0\.0\.1:\d+/g, provider.origin);
+  const path = box.write(storedSignIn(box).path, text);
+  provider.expire();
+  assert.equal(await errorOf(startRelay(box, provider.url)), undefined);
+  assert.ok(isRenewed(box));
+  assert.deepEqual({ ...storedSignIn(box), tokens: {} }, { path, ...JSON.parse(text), tokens: {} });
+  assert.match(
+    provider.requests.findLast(({ path }) => path === "/token").headers.authorization,
+    /^Basic /,
+  );
 });
