@@ -7,9 +7,6 @@ import { MIB } from "./text.ts";
 
 const MAX_REPLY_BYTES = MIB;
 
-/** Once a `Response` has been garbage collected, Deno no longer aborts the reading of its body. */
-const beingRead = new Set<Response>();
-
 /** A way onto the network. */
 export interface Transport extends NetworkPath {
   fetch(url: URL, init: RequestInit): Promise<Response>;
@@ -84,13 +81,11 @@ export async function readChunks(
   take: (chunk: string, bytes: number) => void | Promise<void>,
 ): Promise<void> {
   const decoder = new TextDecoder();
-  beingRead.add(response);
   try {
     for await (const bytes of response.body ?? []) {
       await take(decoder.decode(bytes, { stream: true }), bytes.length);
     }
   } finally {
-    beingRead.delete(response);
     // Until it is flushed, Deno holds a streaming decoder as an open resource.
     decoder.decode();
   }

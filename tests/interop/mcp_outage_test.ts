@@ -27,17 +27,20 @@ async function network(box, url) {
 interopTest("a dead HTTP/2 connection fails its calls, and the stream is reopened", async (box) => {
   const streams = [];
   const slow = Promise.withResolvers();
-  const server = scriptedServer(box, ({ verb, method }) => {
+  const server = scriptedServer(box, ({ verb, method, id }) => {
     if (verb === "GET") return streams[streams.push(eventStream()) - 1].response;
+    if (method === "large") return Response.json({ id, result: { text: "x".repeat(2 ** 24) } });
     return method === "slow" ? slow.promise : method === "lost" ? never() : undefined;
   }, await makeCertificate(box));
   const { url, change } = await network(box, server.url);
-  const relay = await startRelay(box, `${url} --ca-file ca.crt --timeout 4s`).initialize();
+  const relay = await startRelay(box, `${url} --ca-file ca.crt --timeout 8s`).initialize();
   const slowCall = relay.ask("slow");
-  await until(() => server.requests.filter(({ verb }) => verb === "OPTIONS").length > 4);
+  await until(() => server.requests.filter(({ verb }) => verb === "OPTIONS").length > 3);
   slow.resolve();
   assert.ok((await slowCall).result);
 
+  // These cause a garbage collection, after which the stream must still be possible to abort.
+  for (let call = 0; call < 3; call++) await relay.ask("large");
   const lost = relay.ask("lost");
   await until(() => server.sent("lost").length);
   change();

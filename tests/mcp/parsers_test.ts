@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { parseChallenge } from "../../lib/mcp/challenge.ts";
+import { Cookies } from "../../lib/mcp/relay/cookies.ts";
 import { readLines } from "../../lib/mcp/relay/lines.ts";
 import { messageOf, parseMessages } from "../../lib/mcp/relay/message.ts";
 import { MirroredHeaders } from "../../lib/mcp/relay/mirrored_headers.ts";
 import { readRoute } from "../../lib/mcp/routing/route.ts";
+import { parametersOf } from "../../lib/mcp/sign_in/authorization.ts";
+import { providerIn, serverMetadataIn } from "../../lib/mcp/sign_in/metadata.ts";
 import { FIXED_REDIRECT_URI } from "../../lib/mcp/sign_in/client.ts";
 import { providerUrl } from "../../lib/mcp/sign_in/provider.ts";
 import { grantIn } from "../../lib/mcp/sign_in/token_request.ts";
@@ -108,4 +111,41 @@ Deno.test("the defaults are the XDG state folder and Cursor's redirect address",
   const env = { HOME: "/home/ada", XDG_STATE_HOME: "relative" };
   assert.equal(storeDir((name) => env[name]), "/home/ada/.local/state/cursor-id/mcp");
   assert.equal(FIXED_REDIRECT_URI, "http://localhost:8787/callback");
+});
+
+property("any metadata is read, passed over or refused, and gives only HTTPS endpoints", [
+  loosely(
+    "resource",
+    "authorization_servers",
+    "issuer",
+    "scopes_supported",
+    "registration_endpoint",
+  ),
+  fc.oneof(fc.jsonValue(), fc.constantFrom("/token", "//[::1]/token", "http://a.invalid/token")),
+], (fields, token_endpoint) => {
+  const server = new URL("https://a.invalid/mcp");
+  const json = { ...fields, token_endpoint, authorization_endpoint: "/authorize" };
+  for (const read of [serverMetadataIn, providerIn]) {
+    let found;
+    try {
+      found = read({ url: server, json }, { server, choices: {} });
+    } catch (error) {
+      isExpected(error);
+    }
+    if (found?.token_endpoint) assert.match(found.token_endpoint, /^https:\/\/(?!\[::1\])/);
+  }
+});
+
+property("any cookies make a valid header of bounded size", [
+  fc.array(fc.stringMatching(/^[ -~]{1,6}=[ -~]{0,20}$/), { maxLength: 80, size: "max" }),
+], (lines) => {
+  const cookies = new Cookies();
+  cookies.keep(new Headers(lines.map((line) => ["set-cookie", line])));
+  assert.ok(new Headers({ cookie: cookies.header() }).get("cookie").split(";").length <= 50);
+});
+
+Deno.test("Google is asked for a refresh token without being told", () => {
+  const found = { scopes: ["a"], provider: { issuer: "https://accounts.google.com", scopes: [] } };
+  const { access_type, prompt } = parametersOf({ found, choices: {}, workarounds: [] });
+  assert.deepEqual([access_type, prompt], ["offline", "consent"]);
 });
