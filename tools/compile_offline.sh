@@ -13,7 +13,7 @@ deno=$PWD/.tools/offline-deno/bin/deno
 entry=${1:-dist/program/main.js} output=${2:-dist/cursor-id}
 rm -f "$output"
 DENORT_BIN=$deno DENO_DIR=$PWD/.tools/offline-cache DENO_NO_UPDATE_CHECK=1 "$deno" compile \
-  --no-config --no-check -A --unstable-fs --unstable-net --unstable-http \
+  --no-config --no-check -A --unstable-ffi --unstable-fs --unstable-net --unstable-http \
   --v8-flags=--max-semi-space-size=2,--no-maglev -o "$output" "$entry"
 # It would leave the file writable by everyone.
 chmod 755 "$output"

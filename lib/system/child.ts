@@ -1,3 +1,4 @@
+import { TIMED_OUT, within } from "./deadline.ts";
 import { type EnvChanges, withProcessEnv } from "./env.ts";
 import { attempt, CursorIdError, reasonOf } from "./errors.ts";
 import { callerChanges } from "./launch_env.ts";
@@ -52,14 +53,12 @@ export function startDetached(command: string[], options: ChildOptions = {}): De
   return child;
 }
 
-/**
- * What a command prints on standard output, or undefined if it fails. It blocks, since the streams
- * of a spawned child leave 70 KB each time that V8 is slow to collect.
- */
-export function outputOf(command: string[]): string | undefined {
-  const streams = { stdin: "null", stdout: "piped", stderr: "null" } as const;
-  const { success, stdout } = launch(command, streams, (it) => it.outputSync());
-  return success ? new TextDecoder().decode(stdout) : undefined;
+/** What a command prints on standard output, or undefined if it fails or takes too long. */
+export async function outputOf(command: string[], limitMs: number): Promise<string | undefined> {
+  const child = start(command, { stdin: "null", stdout: "piped", stderr: "null" });
+  const output = await within(limitMs, child.output());
+  if (output === TIMED_OUT) return void attempt(() => child.kill("SIGKILL"));
+  return output.success ? new TextDecoder().decode(output.stdout) : undefined;
 }
 
 /** The offline runtime cannot send signal 0, or try a lock without waiting. SIGURG does nothing. */

@@ -1,6 +1,10 @@
-// Other programs take no lock before they write, so we have to notice when they have.
+// Other programs take no lock before they save a file. So ours trades places with theirs in one
+// step, and the file that comes out is checked afterwards: if it holds a save, it goes back.
 import { attempt } from "./errors.ts";
-import { temporaryPath } from "./leftovers.ts";
+import { fingerprint } from "./fingerprint.ts";
+import { leftoversOf, temporaryPath } from "./leftovers.ts";
+import { lstatIfExists } from "./read.ts";
+import { exchange, renameIfFree } from "./rename.ts";
 
 /** A file as it was at one moment. */
 export interface FileVersion {
@@ -8,42 +12,97 @@ export interface FileVersion {
   bytes?: Uint8Array;
 }
 
+/** In a temporary name: the stamps of the file that was expected, and of its replacement. */
+const STAMPS = /\.replaced-(\w+)-(\w+)\.[^.]+$/;
+
 /** Whether `path` is still that file, or still nothing. */
 export function isStill(path: string, version: FileVersion | undefined): boolean {
-  const look = () => attempt(() => Deno.lstatSync(path));
-  if (!version) return !look();
-  const { info, bytes } = version;
-  if (bytes) {
-    const now = look()?.isFile && attempt(() => Deno.readFileSync(path));
+  if (version?.bytes) {
+    const { bytes } = version;
+    const now = attempt(() => Deno.lstatSync(path).isFile && Deno.readFileSync(path));
     if (!now || now.length !== bytes.length || now.some((byte, i) => byte !== bytes[i])) {
       return false;
     }
   }
-  // The quickest check comes last, since a save by rename between it and our own would be lost.
-  const last = look();
-  return last?.ino === info.ino && last.size === info.size &&
-    last.mtime?.getTime() === info.mtime?.getTime();
+  return stampAt(path) === stampOf(version?.info);
 }
 
 /**
- * Runs `replace`, which says whether it replaced the file at `path`. A program that saves in place
- * may open that file after the last check, so it is kept under a second name, and put back if it
- * has changed. `carryOver` may instead move the change to the new file, and says whether it did.
+ * A `moveIntoPlace` for write.ts that replaces only `version`, or only nothing. If the file was
+ * saved at the last moment, `carryOver` may move that change to the new file, and says if it did.
  */
 export function unlessSavedMeanwhile(
-  path: string,
   version: FileVersion | undefined,
-  replace: () => boolean,
-  carryOver?: (kept: string) => boolean,
-): boolean {
-  const kept = temporaryPath(path, "replaced");
-  if (!version || !attempt(() => (Deno.linkSync(path, kept), true))) return replace();
-  try {
-    if (!replace()) return false;
-    if (isStill(kept, version) || carryOver?.(kept)) return true;
-    Deno.renameSync(kept, path);
-    return false;
-  } finally {
-    attempt(() => Deno.removeSync(kept));
+  carryOver?: (displaced: string) => boolean,
+): (temporary: string, path: string) => boolean {
+  return (temporary, path) => {
+    if (!version) return renameIfFree(temporary, path);
+    const ours = { info: Deno.lstatSync(temporary) };
+    const spare = sparePath(path, { expected: version.info, replacement: ours.info });
+    Deno.renameSync(temporary, spare);
+    try {
+      if (!isStill(path, version)) return false;
+      exchange(spare, path);
+      // A file system without hard links keeps nothing to check.
+      if (isStill(spare, version) || !lstatIfExists(spare) || carryOver?.(spare)) return true;
+      putBack(spare, { path, over: ours });
+      return false;
+    } finally {
+      settleLeftover(spare, path);
+    }
+  };
+}
+
+/** Removes the file at `path` unless it has been saved since `version`, and says whether it did. */
+export function removeUnlessSaved(path: string, version: FileVersion): boolean {
+  if (!isStill(path, version)) return false;
+  const spare = sparePath(path, { expected: version.info });
+  Deno.renameSync(path, spare);
+  const isUnchanged = isStill(spare, version);
+  if (!isUnchanged) renameIfFree(spare, path);
+  attempt(() => Deno.removeSync(spare));
+  return isUnchanged;
+}
+
+/**
+ * Finishes what killed runs left beside `path`: a save that was displaced goes back, and the rest
+ * is removed. Another process that is replacing that file just now would have to start again.
+ */
+export function recoverLeftoversOf(path: string): void {
+  for (const leftover of leftoversOf(path)) attempt(() => settleLeftover(leftover, path));
+}
+
+function settleLeftover(leftover: string, path: string): void {
+  const [, expected, replacement] = STAMPS.exec(leftover) ?? [];
+  const info = lstatIfExists(path);
+  const isDisplacedSave = ![expected, replacement, stampOf(undefined)].includes(stampAt(leftover));
+  // If our replacement has itself been replaced, that was by a later save.
+  if (isDisplacedSave && stampOf(info) === replacement) {
+    if (info) putBack(leftover, { path, over: { info } });
+    else renameIfFree(leftover, path);
   }
+  attempt(() => Deno.removeSync(leftover));
+}
+
+/** Each trade may displace a still later save, so this goes on until the latest is at `path`. */
+function putBack(spare: string, { path, over }: { path: string; over: FileVersion }): void {
+  const saved = { info: Deno.lstatSync(spare) };
+  exchange(spare, path);
+  if (lstatIfExists(spare) && !isStill(spare, over)) putBack(spare, { path, over: saved });
+}
+
+function sparePath(
+  path: string,
+  { expected, replacement }: { expected: Deno.FileInfo; replacement?: Deno.FileInfo },
+): string {
+  return temporaryPath(path, `replaced-${stampOf(expected)}-${stampOf(replacement)}`);
+}
+
+function stampAt(path: string): string {
+  return stampOf(attempt(() => Deno.lstatSync(path)));
+}
+
+/** It leaves out the change time, which a rename alters. */
+function stampOf(info: Deno.FileInfo | undefined): string {
+  return info ? fingerprint(`${info.ino} ${info.size} ${info.mtime?.getTime()}`) : "none";
 }

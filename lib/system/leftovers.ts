@@ -17,11 +17,13 @@ export function leftoversIn(dir: string): string[] {
   return entries.filter(({ name }) => isTemporaryName(name)).map(({ name }) => `${dir}/${name}`);
 }
 
+export function leftoversOf(path: string): string[] {
+  return leftoversIn(dirname(path)).filter((leftover) => leftover.startsWith(prefixOf(path)));
+}
+
 /** Removes those of one file. Another process that is writing that file just now would fail. */
 export function removeLeftoversOf(path: string): void {
-  for (const leftover of leftoversIn(dirname(path))) {
-    if (leftover.startsWith(prefixOf(path))) attempt(() => Deno.removeSync(leftover));
-  }
+  for (const leftover of leftoversOf(path)) attempt(() => Deno.removeSync(leftover));
 }
 
 /** Removes all those in a folder. Call it only under a lock that every writer there takes. */

@@ -15,6 +15,11 @@ export function resolveFrom(base: string, path: string): string {
   return path.startsWith("/") ? path : `${base === "/" ? "" : base}/${path}`;
 }
 
+/** Whether `path` is the folder `root` or inside it. Both must be real paths. */
+export function isUnder(path: string, root: string): boolean {
+  return path === root || path.startsWith(resolveFrom(root, ""));
+}
+
 /** `path` as seen from the current folder. No link is followed. */
 export function absolutePath(path: string): string {
   return resolveFrom(Deno.cwd(), path);

@@ -100,3 +100,7 @@ export function isFolder(path: string): boolean {
 export function isPrivate(info: Deno.FileInfo): boolean {
   return info.uid === Deno.uid() && (info.mode! & 0o077) === 0;
 }
+
+export function isWritable({ mode }: Deno.FileInfo): boolean {
+  return ((mode ?? 0) & 0o200) !== 0;
+}

@@ -2,8 +2,13 @@
 // symbolic link, and starts again if another program changes the file meanwhile.
 import { byteTextOf, readVersion, toByteText } from "./byte_text.ts";
 import { attempt, CursorIdError, reasonOf, usageError } from "./errors.ts";
-import { type FileVersion, isStill, unlessSavedMeanwhile } from "./file_version.ts";
-import { removeLeftoversOf, temporaryPath } from "./leftovers.ts";
+import {
+  type FileVersion,
+  recoverLeftoversOf,
+  removeUnlessSaved,
+  unlessSavedMeanwhile,
+} from "./file_version.ts";
+import { temporaryPath } from "./leftovers.ts";
 import { makeFolder, missingUpTo } from "./owner.ts";
 import { canonicalPath, dirname } from "./paths.ts";
 import { lstatIfExists, reading } from "./read.ts";
@@ -70,9 +75,9 @@ export function changeFile(
   change?.apply();
 }
 
-/** Removes the copies of a file that a killed run has left. */
+/** Removes the copies of a file that a killed run has left, and puts back any save among them. */
 export function clearLeftovers(path: string): void {
-  removeLeftoversOf(attempt(() => canonicalPath(path)) ?? path);
+  recoverLeftoversOf(attempt(() => canonicalPath(path)) ?? path);
 }
 
 /** A `Rewrite` for a file that has to be UTF-8. `rewrite` does not see a BOM, which stays. */
@@ -105,13 +110,14 @@ function workOut(path: string, rewrite: Rewrite): Replacement | undefined {
 
 /** Returns false if the file is no longer the one that was read. */
 function replace({ real, version, content }: Replacement, mode?: number): boolean {
-  const onlyIf = () => isStill(real, version);
   try {
     makeFolder(dirname(real));
-    return unlessSavedMeanwhile(real, version, () => {
-      if (!content) return onlyIf() && (Deno.removeSync(real), true);
-      return writeAtomic(real, content, { mode, like: version?.info, durable: true, onlyIf });
-    }, (kept) => content !== undefined && appendLateLines(real, { kept, version }));
+    if (!content) return !version || removeUnlessSaved(real, version);
+    const moveIntoPlace = unlessSavedMeanwhile(
+      version,
+      (kept) => appendLateLines(real, { kept, version }),
+    );
+    return writeAtomic(real, content, { mode, like: version?.info, durable: true, moveIntoPlace });
   } catch (error) {
     // Another run may have taken our temporary file for a leftover.
     if (/no such file/.test(reasonOf(error))) return false;
@@ -125,7 +131,8 @@ function appendLateLines(
   { kept, version }: { kept: string; version?: FileVersion },
 ): boolean {
   const [before, now] = [version?.bytes ?? new Uint8Array(), Deno.readFileSync(kept)];
-  if (before.some((byte, index) => byte !== now[index])) return false;
+  const isSameFile = Deno.lstatSync(kept).ino === version?.info.ino;
+  if (!isSameFile || before.some((byte, index) => byte !== now[index])) return false;
   Deno.writeFileSync(path, now.subarray(before.length), { append: true });
   return true;
 }

@@ -22,6 +22,8 @@ export async function send(sink: ByteSink, bytes: Uint8Array): Promise<void> {
 export interface PublishOptions {
   /** Asked at the last moment; false leaves the destination as it is. */
   onlyIf?: () => boolean;
+  /** Takes the place of the rename, and says whether it happened; see file_version.ts. */
+  moveIntoPlace?: (temporary: string, path: string) => boolean;
 }
 
 export interface WriteOptions extends PublishOptions {
@@ -34,11 +36,11 @@ export interface WriteOptions extends PublishOptions {
   durable?: boolean;
 }
 
-/** Replaces `path` with `content` in one step. Returns false if `onlyIf` declined. */
+/** Replaces `path` with `content` in one step. Returns false if an option declined. */
 export function writeAtomic(
   path: string,
   content: string | Uint8Array,
-  { mode = 0o600, like, modifiedAt, durable, onlyIf }: WriteOptions = {},
+  { mode = 0o600, like, modifiedAt, durable, ...options }: WriteOptions = {},
 ): boolean {
   const isWritten = publish(path, (temporary) => {
     const file = Deno.openSync(temporary, { write: true, createNew: true, mode });
@@ -51,7 +53,7 @@ export function writeAtomic(
     } finally {
       file.close();
     }
-  }, { onlyIf });
+  }, options);
   // Until the folder is on the disk, a power cut undoes the rename. Not every file system can sync one.
   if (isWritten && durable) attempt(() => syncFolder(dirname(path)));
   return isWritten;
@@ -61,13 +63,14 @@ export function writeAtomic(
 export function publish(
   path: string,
   create: (temporary: string) => void,
-  { onlyIf }: PublishOptions = {},
+  { onlyIf, moveIntoPlace }: PublishOptions = {},
 ): boolean {
   const temporary = temporaryPath(path);
   let published = false;
   try {
     create(temporary);
     if (onlyIf && !onlyIf()) return false;
+    if (moveIntoPlace) return published = moveIntoPlace(temporary, path);
     Deno.renameSync(temporary, path);
     return published = true;
   } catch (error) {

@@ -1,0 +1,67 @@
+// The two renames that destroy nothing. Deno has neither, so they are called in the C library.
+import { attempt } from "./errors.ts";
+import { temporaryPath } from "./leftovers.ts";
+
+const AT_FDCWD = -100;
+const FLAGS = {
+  linux: { exchange: 2, exclusive: 1 },
+  darwin: { exchange: 2, exclusive: 4 },
+};
+
+/** Makes two names trade files in one step. */
+export function exchange(first: string, second: string): void {
+  if (renameWith("exchange", first, second)) return;
+  // NFS and some other file systems cannot do it. There, a file that is renamed to `second` between
+  // the next two calls is lost. Moving `second` aside instead would leave its name missing.
+  const kept = temporaryPath(second);
+  const isKept = attempt(() => (Deno.linkSync(second, kept), true));
+  try {
+    Deno.renameSync(first, second);
+    if (isKept) Deno.renameSync(kept, first);
+  } finally {
+    attempt(() => Deno.removeSync(kept));
+  }
+}
+
+/** Renames a file unless something has the new name, and says whether it did. */
+export function renameIfFree(from: string, to: string): boolean {
+  if (renameWith("exclusive", from, to)) return true;
+  if (attempt(() => Deno.lstatSync(to))) return false;
+  Deno.renameSync(from, to);
+  return true;
+}
+
+/** False after any failure. The caller's ordinary rename then reports the cause. */
+function renameWith(flag: "exchange" | "exclusive", from: string, to: string): boolean {
+  const [source, target] = [cString(from), cString(to)];
+  const call = Deno.build.os === "darwin"
+    ? () => renameOnMac(source, target, FLAGS.darwin[flag])
+    : () => renameOnLinux(source, target, FLAGS.linux[flag]);
+  return attempt(call) === 0;
+}
+
+function renameOnLinux(from: BufferSource, to: BufferSource, flags: number): number {
+  const library = Deno.dlopen("libc.so.6", {
+    renameat2: { parameters: ["i32", "buffer", "i32", "buffer", "u32"], result: "i32" },
+  });
+  try {
+    return library.symbols.renameat2(AT_FDCWD, from, AT_FDCWD, to, flags);
+  } finally {
+    library.close();
+  }
+}
+
+function renameOnMac(from: BufferSource, to: BufferSource, flags: number): number {
+  const library = Deno.dlopen("/usr/lib/libSystem.B.dylib", {
+    renamex_np: { parameters: ["buffer", "buffer", "u32"], result: "i32" },
+  });
+  try {
+    return library.symbols.renamex_np(from, to, flags);
+  } finally {
+    library.close();
+  }
+}
+
+function cString(text: string): Uint8Array<ArrayBuffer> {
+  return new TextEncoder().encode(`${text}\0`);
+}
