@@ -1,158 +1,171 @@
-// Step three of a sync: writing the files, in an order that a kill at any point cannot hurt.
-import { type AuthFile, MAX_MASTER_BYTES } from "../cursor/auth_file.ts";
+// Step three: writing the files, in an order that a kill at any point cannot hurt.
+import {
+  MAX_MASTER_BYTES,
+  MAX_SOURCE_BYTES,
+  parseAuthFile,
+  readAuthFile,
+} from "../cursor/auth_file.ts";
 import { formatJson } from "../cursor/exact_json.ts";
-import { authFilePath } from "../cursor/home.ts";
 import { CursorIdError, reasonOf } from "../system/errors.ts";
-import { isStill, unlessSavedMeanwhile } from "../system/file_version.ts";
-import { removeLeftovers } from "../system/leftovers.ts";
+import {
+  isStill,
+  recoverLeftoversOf,
+  removeUnlessSaved,
+  unlessSavedMeanwhile,
+} from "../system/file_version.ts";
 import { makeFolder } from "../system/owner.ts";
 import { dirname } from "../system/paths.ts";
-import { lstatIfExists, tooLarge } from "../system/read.ts";
+import { reading, tooLarge } from "../system/read.ts";
 import { cannotWrite, publish, writeAtomic } from "../system/write.ts";
-import { removeAuthFile } from "./destination.ts";
-import type { BridgeHome } from "./home.ts";
-import { ledgerAfter } from "./ledger_after.ts";
-import type { Write } from "./member_files.ts";
-import { type Gift, MASTER } from "./merge/types.ts";
-import type { Plan } from "./plan.ts";
+import type { SyncDecision } from "./decide/decide.ts";
+import { type Completed, ledgerAfter } from "./decide/ledger_after.ts";
+import type { Contents, WriteBack } from "./decide/merge.ts";
+import type { Write } from "./decide/writes.ts";
+import type { BridgeEvent } from "./events.ts";
 import { backUp, moveAside } from "./store/backups.ts";
-import type { Ledger } from "./store/ledger.ts";
+import { type Ledger, MASTER } from "./store/ledger.ts";
 import { writeLedger } from "./store/ledger_file.ts";
-import type { SyncProgress } from "./store/remember.ts";
-import { writeBack } from "./write_back.ts";
 
-/** What a commit has done, added to as it goes. */
-export interface Receipt {
-  writtenBack: { server: string; path: string }[];
-  backups: string[];
-  warnings: string[];
+export interface Applied {
+  /** The ledger as it was saved. */
+  ledger: Ledger;
+  /** What the writes did. */
+  events: BridgeEvent[];
+  /** A file that Cursor saved meanwhile. It was left alone, and must be observed again. */
+  changed?: string;
 }
 
-/**
- * Returns the ledger as it was saved, and the path of a file that Cursor changed meanwhile, if one
- * did. That file was left alone, and must be observed again.
- */
-export function commit(
-  home: BridgeHome,
-  plan: Plan,
-  receipt: Receipt,
-): { ledger: Ledger; changed?: string } {
-  const { stored, master, members, writes, rewritesMaster } = plan;
-  const progress: SyncProgress = { settled: new Set(), writtenBack: new Set() };
-  const hasMemory = stored.text || stored.problem || plan.ledger.excludedRoots.length > 0;
-  if (!plan.isInUse && !hasMemory) return { ledger: plan.ledger };
-  const masterText = rewritesMaster ? textOf(plan.gifts.get(MASTER)!) : "";
-  removeLeftovers(home.dir);
-  if (stored.problem) receipt.backups.push(moveAside(home.ledger));
-  if (plan.takenOut.length > 0) {
-    if (master && rewritesMaster) receipt.backups.push(backUp(home.master));
-    if (stored.text) receipt.backups.push(backUp(home.ledger));
-  }
+export function apply(decision: SyncDecision): Applied {
+  const { snapshot, members, writes, masterWrite, writeBacks } = decision;
+  const { home, ledgerFile } = snapshot;
+  const applied: Applied = { ledger: snapshot.ledger, events: [] };
+  const { events } = applied;
+  const hasMemory = ledgerFile.text || ledgerFile.problem || snapshot.ledger.excludedRoots[0];
+  if (!decision.isInUse && !hasMemory) return applied;
+  // A master that would be too large stops the sync before anything has been written.
+  if (masterWrite) textOf(masterWrite.place.contents);
+  if (ledgerFile.problem) events.push({ type: "backup", path: moveAside(home.ledger) });
+  for (const path of decision.backups) events.push({ type: "backup", path: backUp(path) });
 
-  const written = new Set(writes.map(({ project }) => project));
-  const linked = members.filter((it) => it.destination === "linked" && !written.has(it));
-  let text = stored.text;
-  // No file is replaced before the ledger has what it held.
-  if (rewritesMaster || plan.writeBacks[0] || writes.some(({ project }) => project.info)) {
-    const unsure = new Set([...written, ...rewritesMaster ? linked : []].map(({ key }) => key));
-    if (rewritesMaster) unsure.add(MASTER);
-    text = writeLedger(home, ledgerAfter(plan, { ...progress, unsure }), text);
-  }
-  for (const spent of plan.writeBacks) {
-    try {
-      if (!writeBack(home, spent)) continue;
-      progress.writtenBack.add(spent);
-      receipt.writtenBack.push({ server: spent.server, path: authFilePath(home, spent.slug) });
-    } catch (error) {
-      receipt.warnings.push(`a source keeps a spent token for ${spent.server}: ${reasonOf(error)}`);
-    }
-  }
-
-  let changed: string | undefined;
+  const written = new Set(writes.map(({ place }) => place.slug));
+  const untouched = members.filter(({ slug }) => !written.has(slug));
+  const throughMaster = untouched.filter(({ destination }) => destination === "linked")
+    .map(({ slug }) => slug).concat(MASTER);
+  const completed: Completed = { settled: new Set(), writtenBack: [] };
+  const { settled } = completed;
   const failures: unknown[] = [];
-  function carryOut(write: Write): void {
-    const { key, path, file, destination, gets, isJoining } = write.project;
-    const replace = () => rewrite(home, write, { gifts: plan.gifts.get(key)!, receipt });
-    removeLeftovers(dirname(path));
+  function carryOut(write: Write): boolean {
+    const { slug, path, destination, gets, isJoining } = write.place;
     try {
-      if (unlessSavedMeanwhile(path, file, replace)) progress.settled.add(key);
-      else changed = path;
+      if (!replace(write, { master: home.master, events })) applied.changed = path;
+      else {
+        settled.add(slug);
+        if (write.event) events.push(write.event);
+      }
     } catch (error) {
-      // A link that should have gone would show its project all that is about to be published.
-      const isAskedFor = isJoining || gets === "own";
-      if (destination === "linked" || isAskedFor) failures.push(error);
-      else receipt.warnings.push(reasonOf(error));
+      // One member that cannot be written must not stop the sync, unless it was asked for or must
+      // lose its link.
+      const isRequired = slug === MASTER || isJoining || gets === "own" || destination === "linked";
+      if (isRequired) failures.push(error);
+      else events.push({ type: "warning", message: reasonOf(error) });
     }
-  }
-  function publishMaster(): boolean {
-    const onlyIf = () => mayReplace(home.master, { file: master, receipt });
-    const replace = () => writeAtomic(home.master, masterText, { durable: true, onlyIf });
-    if (unlessSavedMeanwhile(home.master, master, replace)) return true;
-    changed = home.master;
-    return false;
+    return settled.has(slug);
   }
 
-  for (const { key, file, destination } of members.filter((it) => !written.has(it))) {
-    if (file || destination === "absent") progress.settled.add(key);
+  // 1. No file is replaced before the ledger has what it held.
+  let text = ledgerFile.text;
+  if (masterWrite || writeBacks.length > 0 || writes.some(({ place }) => place.info)) {
+    const pending = new Set([...written, ...masterWrite ? throughMaster : []]);
+    text = writeLedger(home, ledgerAfter(decision, { ...completed, pending }), text);
   }
-  for (const write of writes) if (write.to !== "link") carryOut(write);
-  const areLinksSafe = writes.every(({ project: { key, destination } }) =>
-    destination !== "linked" || progress.settled.has(key)
-  );
-  if (areLinksSafe && (!rewritesMaster || publishMaster())) {
-    for (const key of [MASTER, ...linked.map(({ key }) => key)]) progress.settled.add(key);
+  // 2. The sources.
+  for (const writeBack of writeBacks) {
+    const { server, source: { path } } = writeBack;
+    try {
+      if (!replaceSpent(writeBack)) applied.changed = path;
+      else {
+        completed.writtenBack.push(writeBack);
+        events.push({ type: "written-back", server, path });
+      }
+    } catch (error) {
+      const message = `a source keeps a spent token for ${server}: ${reasonOf(error)}`;
+      events.push({ type: "warning", message });
+    }
+  }
+  // 3. The copies. A link that should have gone would show all that the master is about to hold.
+  const stuck = writes.filter((write) => write.to !== "link" && !carryOut(write));
+  const areLinksSafe = stuck.every(({ place }) => place.destination !== "linked");
+  // 4. The master, and only then the new links to it.
+  if (areLinksSafe && (!masterWrite || carryOut(masterWrite))) {
+    for (const slug of throughMaster) settled.add(slug);
     for (const write of writes) if (write.to === "link") carryOut(write);
   }
-  const ledger = ledgerAfter(plan, progress);
-  writeLedger(home, ledger, text);
+  // 5. The ledger again, with what each file now holds.
+  for (const { slug, file, destination } of untouched) {
+    if (file || destination === "absent") settled.add(slug);
+  }
+  applied.ledger = ledgerAfter(decision, completed);
+  writeLedger(home, applied.ledger, text);
   if (failures.length > 0) throw failures[0];
-  return { ledger, changed };
+  return applied;
 }
 
-function textOf(gifts: Map<string, Gift>): string {
-  const text = formatJson(Object.fromEntries([...gifts].map(([name, { entry }]) => [name, entry])));
+/** What `apply` would report if every write succeeded. */
+export function pretend({ snapshot, writes, writeBacks }: SyncDecision): Applied {
+  const events = writeBacks
+    .map(({ server, source: { path } }): BridgeEvent => ({ type: "written-back", server, path }))
+    .concat(writes.flatMap(({ event }) => event ?? []));
+  return { ledger: snapshot.ledger, events };
+}
+
+/** Returns false if the file is no longer the one that was observed. */
+function replace(
+  { place, to }: Write,
+  { master, events }: { master: string; events: BridgeEvent[] },
+): boolean {
+  const { path, info, file, role, contents } = place;
+  const version = file ?? (info && { info });
+  recoverLeftoversOf(path);
+  // What is the user's own, or could not be collected, is backed up.
+  if (file && (role === "source" || (!file.entries && file.info.size > 0))) {
+    if (!isStill(path, file)) return false;
+    events.push({ type: "backup", path: backUp(path) });
+  }
+  try {
+    if (to === "nothing") return !version || removeUnlessSaved(path, version);
+    if (!info) makeFolder(dirname(path), 0o755);
+  } catch (error) {
+    throw cannotWrite(path, error);
+  }
+  const moveIntoPlace = unlessSavedMeanwhile(version);
+  return to === "link"
+    ? publish(path, (temporary) => Deno.symlinkSync(master, temporary), { moveIntoPlace })
+    : writeAtomic(path, textOf(contents), { durable: true, moveIntoPlace });
+}
+
+/** Gives a source the refresh of a spent token. Returns false if the file has moved on. */
+function replaceSpent({ source: { path }, server, spent, entry }: WriteBack): boolean {
+  // Read again, because an earlier write-back may have changed another of its entries.
+  const file = reading(
+    path,
+    () => readAuthFile(path, { info: Deno.lstatSync(path), maxBytes: MAX_SOURCE_BYTES }),
+  );
+  if (!file.bytes || file.entries?.get(server)?.tokens !== spent) return false;
+  // Parsed again, so that the other entries stay in the form that they have.
+  const servers = new Map(parseAuthFile(file.bytes)).set(server, entry);
+  return writeAtomic(path, formatJson(Object.fromEntries(servers)), {
+    // A new time would move the file up the order in which first entries are picked.
+    modifiedAt: file.info.mtime ?? undefined,
+    durable: true,
+    moveIntoPlace: unlessSavedMeanwhile(file),
+  });
+}
+
+function textOf(contents: Contents): string {
+  const entries = [...contents].map(([name, { entry }]) => [name, entry]);
+  const text = formatJson(Object.fromEntries(entries));
   if (new TextEncoder().encode(text).length <= MAX_MASTER_BYTES) return text;
   throw new CursorIdError("failed", `what would be shared ${tooLarge(MAX_MASTER_BYTES).message}`, {
     hint: "leave some projects out with --exclude-root, or some servers with never_share",
   });
-}
-
-/** Asked at the last moment. What is the user's own, or could not be collected, is backed up. */
-function mayReplace(
-  path: string,
-  { file, isAdopted, receipt }: { file?: AuthFile; isAdopted?: boolean; receipt: Receipt },
-): boolean {
-  if (!isStill(path, file)) return false;
-  if (!isAdopted && (file?.entries || !file?.info.size)) return true;
-  receipt.backups.push(backUp(path));
-  return isStill(path, file);
-}
-
-/** Returns false if the member's file is no longer the one that was observed. */
-function rewrite(
-  home: BridgeHome,
-  { project, to }: Write,
-  { gifts, receipt }: { gifts: Map<string, Gift>; receipt: Receipt },
-): boolean {
-  const { path, info, file, role } = project;
-  const onlyIf = () =>
-    info?.isSymlink
-      ? lstatIfExists(path)?.isSymlink ?? false
-      : mayReplace(path, { file, isAdopted: role === "source", receipt });
-  if (to === "nothing") {
-    if (!onlyIf()) return false;
-    removeAuthFile(path);
-    return true;
-  }
-  try {
-    if (!info) makeFolder(dirname(path), 0o755);
-    // Unlike a rename, this fails if anything has appeared there meanwhile.
-    if (!info && to === "link") return Deno.symlinkSync(home.master, path), true;
-  } catch (error) {
-    if (lstatIfExists(path)) return false;
-    throw cannotWrite(path, error);
-  }
-  return to === "link"
-    ? publish(path, (temporary) => Deno.symlinkSync(home.master, temporary), { onlyIf })
-    : writeAtomic(path, textOf(gifts), { durable: true, onlyIf });
 }

@@ -8,6 +8,7 @@ export interface BridgeHome extends CursorHome {
   lock: string;
   /** Says which process is the watcher. */
   watcher: string;
+  watcherLog: string;
 }
 
 export function findBridgeHome(env: Env): BridgeHome {
@@ -18,5 +19,6 @@ export function findBridgeHome(env: Env): BridgeHome {
     ledger: `${home.dir}/kandev-mcp-auth-ledger.json`,
     lock: `${home.dir}/kandev-mcp-auth.lock`,
     watcher: `${home.dir}/kandev-mcp-auth-watcher.json`,
+    watcherLog: `${home.dir}/kandev-mcp-auth-watcher.log`,
   };
 }

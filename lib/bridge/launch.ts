@@ -1,15 +1,17 @@
+import { readMcpConfig } from "../cursor/mcp_config.ts";
 import { findWorkspace, slugOf } from "../cursor/workspace.ts";
 import { type Env, userHome, withOverrides } from "../system/env.ts";
 import { attempt } from "../system/errors.ts";
 import { canonicalPath } from "../system/paths.ts";
 import type { Bridge } from "./bridge.ts";
 import { DEFAULT_PROFILE, findProfile, type Profile } from "./config.ts";
-import { Endpoints } from "./endpoints.ts";
+import { UrlRules } from "./decide/url_rules.ts";
 import { findBridgeHome } from "./home.ts";
 import { link, type LinkReport } from "./link.ts";
-import type { LinkOptions } from "./link_plan.ts";
+import { launchRecord, readDeclarations } from "./observe/declarations.ts";
+import { loadLedger } from "./observe/load_ledger.ts";
+import type { LinkOptions } from "./request.ts";
 import type { Launch } from "./store/ledger.ts";
-import { readLedger } from "./store/ledger_file.ts";
 import { evict, membersAmong, unlink, type UnlinkReport } from "./unlink.ts";
 
 const CURSOR_STRATEGIES = ["cursor", "cursor-acp"];
@@ -64,16 +66,18 @@ export async function prepareLaunch(
 }
 
 /** The launch goes ahead without a sync, so what a member already has must still be checked. */
-function removeIfAstray(bridge: Bridge, { workspace, profile }: Launch): void {
-  const { home } = bridge;
-  const slugs = membersAmong(home, slugOf(workspace));
-  const { ledger, format1 } = attempt(() => readLedger(home)) ?? {};
-  const endpoints = new Endpoints(bridge, { launches: [], consents: ledger?.consents ?? [] });
-  endpoints.recordLaunch(workspace, profile);
-  const held = ledger?.servers.flatMap(({ name: server, holdings, signIns }) => {
+function removeIfAstray(bridge: Bridge, launch: Launch): void {
+  const { workspace } = launch;
+  const slugs = membersAmong(bridge, slugOf(workspace));
+  const { servers, consents } = loadLedger(bridge).ledger;
+  const globalServers = readMcpConfig(bridge.home.globalServers);
+  const launches = [launchRecord(bridge, launch)];
+  const declarations = readDeclarations(bridge, [workspace], { globalServers, launches });
+  const urls = new UrlRules({ globalServers, declarations }, consents);
+  const isAstray = servers.some(({ name: server, holdings, signIns }) => {
     const holding = holdings.find(({ place, tokens }) => place === slugs[0] && tokens);
     const signIn = signIns.find(({ id }) => id === holding?.ids[0]);
-    return signIn ? { server, made: signIn.endpoint } : [];
-  }) ?? format1?.servers.map(({ name, holding }) => ({ server: name, made: holding?.endpoint }));
-  if (held?.some((offer) => !endpoints.fits(workspace, offer))) evict(home, slugs);
+    return signIn && !urls.fits(workspace, { server, made: signIn.endpoint });
+  });
+  if (isAstray) evict(bridge.home, slugs);
 }

@@ -1,10 +1,9 @@
+import { isSameValue } from "../cursor/entry.ts";
+import { formatTime } from "../system/clock.ts";
 import type { Bridge } from "./bridge.ts";
 import { shownEndpoint } from "./endpoint.ts";
-import { isSameValue } from "../cursor/entry.ts";
-import { MASTER } from "./merge/types.ts";
-import { planSync } from "./plan.ts";
+import { preview } from "./sync.ts";
 import { findWatcher } from "./watcher/presence.ts";
-import { withheldIn } from "./withheld.ts";
 
 export interface ServerStatus {
   name: string;
@@ -27,27 +26,48 @@ export interface MemberStatus {
   withheld: { server: string; reason: string }[];
 }
 
+export interface WatcherStatus {
+  pid: number | null;
+  version: string | null;
+  /** False for one that is running but stuck. */
+  answers: boolean;
+  lastSync: string | null;
+  /** Why it is slower than usual to see a change. */
+  problem: string | null;
+  log: string;
+}
+
 export interface BridgeStatus {
   servers: ServerStatus[];
   links: MemberStatus[];
   excludedRoots: string[];
-  watcher: { pid: number | null; version: string | null };
+  watcher: WatcherStatus;
   /** The watcher was stopped, so members lack the sign-ins that may rotate until the next sync. */
   parked: boolean;
 }
 
 /** What is shared, or will be at the next sync, and with which projects. It changes nothing. */
 export async function readStatus(bridge: Bridge): Promise<BridgeStatus> {
-  const { pid = null, version = null } = await findWatcher(bridge.home) ?? {};
-  const watcher = { pid, version };
+  const { pid = null, version = null, answer } = await findWatcher(bridge.home) ?? {};
+  const watcher: WatcherStatus = {
+    pid,
+    version,
+    answers: !!answer,
+    lastSync: answer?.lastSyncMs ? formatTime(answer.lastSyncMs) : null,
+    problem: answer?.problem ?? null,
+    log: bridge.home.watcherLog,
+  };
   if (!bridge.home.exists) {
     return { servers: [], links: [], excludedRoots: [], watcher, parked: false };
   }
-  const plan = planSync(bridge);
-  const shared = plan.gifts.get(MASTER)!;
-  const withheld = Map.groupBy(withheldIn(plan), ({ project }) => project);
+  const decision = preview(bridge, { kind: "sync" });
+  const { ledger } = decision.snapshot;
+  const shared = decision.master.contents;
+  const withheld = Map.groupBy(decision.withheld, ({ member }) => member);
   return {
-    servers: plan.records.filter((it) => shared.has(it.name) || (it.signedOut && !it.neverShared))
+    servers: decision.records.filter((it) =>
+      shared.has(it.name) || (it.signedOut && !it.neverShared)
+    )
       .map(({ name, signedOut = false, registration }) => {
         const { entry, signIn } = shared.get(name) ?? {};
         return {
@@ -57,19 +77,19 @@ export async function readStatus(bridge: Bridge): Promise<BridgeStatus> {
           origin: signedOut ? null : signIn?.origin ?? "source",
           source: (signIn?.origin ? undefined : signIn?.madeIn ?? registration?.source) ?? null,
           url: signIn?.endpoint ? shownEndpoint(signIn.endpoint) : null,
-          synced: isSameValue(entry, plan.master?.entries?.get(name)?.value),
+          synced: isSameValue(entry, decision.master.entries?.get(name)?.value),
         };
       }),
-    links: plan.members.filter(({ isGone }) => !isGone).map((project) => ({
+    links: decision.members.filter(({ gets }) => gets === "shared").map((project) => ({
       workspace: project.folders[0] ?? null,
       path: project.path,
-      others: [...plan.gifts.get(project.key)!]
+      others: [...project.contents]
         .filter(([server, { signIn }]) => signIn !== shared.get(server)?.signIn)
         .map(([server, { signIn }]) => ({ server, madeIn: signIn?.madeIn ?? null })),
       withheld: withheld.get(project)?.map(({ server, reason }) => ({ server, reason })) ?? [],
     })),
-    excludedRoots: plan.ledger.excludedRoots,
+    excludedRoots: ledger.excludedRoots,
     watcher,
-    parked: plan.stored.ledger?.isParked ?? false,
+    parked: ledger.isStopped ?? false,
   };
 }

@@ -57,6 +57,14 @@ export function repositoryOf(path: string): string {
   }) ?? path;
 }
 
+/** What identifies a folder after a move. An inode alone is used again once it is free. */
+export function folderIdOf(path: string | undefined): string | undefined {
+  const info = path ? attempt(() => Deno.lstatSync(path)) : undefined;
+  return info?.isDirectory && info.birthtime
+    ? `${info.ino} ${info.birthtime.getTime()}`
+    : undefined;
+}
+
 function readPointer(path: string): string {
   return readFoundFile(path, { maxBytes: MAX_POINTER_BYTES }).trim();
 }

@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { workspaceAt } from "../../lib/cursor/workspace.ts";
+import { apply } from "../../lib/bridge/apply.ts";
+import { decide } from "../../lib/bridge/decide/decide.ts";
+import { observe } from "../../lib/bridge/observe/observe.ts";
 import { link } from "../../lib/bridge/link.ts";
 import { sync } from "../../lib/bridge/sync.ts";
 import { bridgeIn } from "../support/bridge.ts";
@@ -48,7 +51,9 @@ async function play(steps, { isThorough }) {
         home.declare(name, { linear: `https://${i % 2 ? "staging" : "mcp"}.test/` });
       }
       if (action === "exclude") home.config({ exclude_roots: [home.workspace(other)] });
-      await sync(bridgeIn(box), { isThorough });
+      if (isThorough) {
+        apply(decide(observe(bridgeIn(box), { kind: "sync" }, "full"), { kind: "sync" }));
+      } else await sync(bridgeIn(box));
       history.push([home.master, ...[...SOURCES, ...MEMBERS].map(read)]);
     }
     return history;

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { planSync } from "../../lib/bridge/plan.ts";
 import { link } from "../../lib/bridge/link.ts";
 import { carryOut, sync } from "../../lib/bridge/sync.ts";
 import { workspaceAt } from "../../lib/cursor/workspace.ts";
 import { unlink } from "../../lib/bridge/unlink.ts";
 import { Sandbox } from "../support/harness.ts";
+import { interceptRenames } from "../support/renames.js";
 import { bridgeIn } from "../support/bridge.ts";
 import {
   bothWaysTest,
@@ -22,10 +22,8 @@ bothWaysTest(
     home.change("main", { notion: signIn("n") });
     const bridge = bridgeIn(box);
     let plans = 0;
-    await carryOut(bridge, () => {
-      const plan = planSync(bridge);
+    await carryOut(bridge, { kind: "sync" }, () => {
       if (++plans === 1) home.change("tree", { linear: signIn("a", 2) });
-      return plan;
     });
     assert.equal(plans, 2);
     const expected = { linear: signIn("a", 2), notion: signIn("n") };
@@ -40,7 +38,7 @@ homeTest(
     await home.share();
     using cursor = Deno.openSync(home.authPath("tree"), { write: true, truncate: true });
     const bridge = bridgeIn(box);
-    const syncing = carryOut(bridge, () => planSync(bridge));
+    const syncing = carryOut(bridge, { kind: "sync" });
     cursor.writeSync(Buffer.from(JSON.stringify({ linear: signIn("a", 1) })));
     await syncing;
     assert.deepEqual(home.auth("main"), { linear: signIn("a", 1) });
@@ -54,15 +52,15 @@ for (const name of ["main", "tree", "partial"]) {
     await home.run("link", "partial");
     home.change(name === "tree" ? "main" : "tree", { linear: signIn("a", 1) });
 
-    const [rename, target] = [Deno.renameSync, Deno.realPathSync(home.authPath(name))];
-    Deno.renameSync = (from, to) => {
-      if (to === target) {
-        Deno.renameSync = rename;
+    const target = Deno.realPathSync(home.authPath(name));
+    const undo = interceptRenames({
+      before(to) {
+        if (to !== target) return;
+        undo();
         home.change(name, { docs: signIn("d", 1) });
-      }
-      rename(from, to);
-    };
-    box.defer(() => Deno.renameSync = rename);
+      },
+    });
+    box.defer(undo);
     await sync(bridgeIn(box));
     await sync(bridgeIn(box));
     for (
@@ -76,15 +74,14 @@ for (const name of ["main", "tree", "partial"]) {
 
 /** Runs `work` as if killed after that many renames. Returns false if it needed no more. */
 async function isKilled(survived, work) {
-  const rename = Deno.renameSync;
   let renames = 0;
-  Deno.renameSync = (...paths) => renames++ < survived ? rename(...paths) : assert.fail("killed");
+  const undo = interceptRenames({ before: () => assert.ok(renames++ < survived, "killed") });
   try {
     await work();
   } catch (error) {
     assert.match(error.message, /killed/);
   } finally {
-    Deno.renameSync = rename;
+    undo();
   }
   return renames > survived;
 }
@@ -92,7 +89,7 @@ async function isKilled(survived, work) {
 const OPERATIONS = {
   "an adoption": (home) =>
     link(bridgeIn(home.box), workspaceAt(home.workspace("own")), { adopt: true }),
-  "a watcher's stop": (home) => sync(bridgeIn(home.box), { parks: "now" }),
+  "a watcher's stop": (home) => carryOut(bridgeIn(home.box), { kind: "stop" }),
   "an unlink": (home) => unlink(bridgeIn(home.box), workspaceAt(home.workspace("tree"))),
 };
 

@@ -1,12 +1,13 @@
-// Cursor processes and a provider that rotates refresh tokens, played against the pure merge in
+// Cursor processes and a provider that rotates refresh tokens, played against `decide` in
 // memory. An oracle that knows which grant each token is of says what each place should hold.
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { toEntry } from "../../lib/cursor/entry.ts";
-import { merge } from "../../lib/bridge/merge/merge.ts";
-import { TABLE } from "../../lib/bridge/merge/table.ts";
-import { MASTER } from "../../lib/bridge/merge/types.ts";
-import { remember } from "../../lib/bridge/store/remember.ts";
+import { decide } from "../../lib/bridge/decide/decide.ts";
+import { ledgerAfter } from "../../lib/bridge/decide/ledger_after.ts";
+import { MEANINGS } from "../../lib/bridge/decide/meaning.ts";
+import { emptyLedger, MASTER } from "../../lib/bridge/store/ledger.ts";
+import { deeplyFrozen } from "../support/bridge.ts";
 import { property } from "../support/property.ts";
 
 const SERVERS = ["linear", "slack"];
@@ -95,67 +96,70 @@ class Oracle {
 class Home {
   files = Object.fromEntries([MASTER, ...Object.keys(PROJECTS)].map((key) => [key, {}]));
   times = {};
-  #changed = new Set();
-  #records = "[]";
+  #ledger = emptyLedger();
   #clock = 0;
+  #bootedAtMs = 0;
 
   get text() {
-    return JSON.stringify(this.files) + this.#records;
+    return JSON.stringify([this.files, this.#ledger]);
   }
 
   save(key, content) {
     this.files[key] = structuredClone(content);
     this.times[key] = ++this.#clock;
-    this.#changed.add(key);
   }
 
-  sync({ isParked = false } = {}) {
-    const read = ({ key }) =>
-      new Map(Object.entries(this.files[key]).map(([name, value]) => [name, toEntry(value)]));
-    const places = Object.keys(this.files).map((key) => {
-      const { role = "master", repository, exclusion } = PROJECTS[key] ?? {};
-      const isRead = role !== "source" || this.#changed.has(key);
-      return [key, {
-        key,
-        role,
-        exclusion,
-        maker: key,
-        gets: role === "source" ? undefined : "shared",
-        entries: isRead ? read({ key }) : undefined,
-        modifiedAt: this.times[key] ?? 0,
-        repositories: repository ? [repository] : [],
-      }];
-    });
-    const fits = ({ key }, _, made) => key === MASTER || made?.url === PROJECTS[key].url;
-    const world = {
-      places: new Map(places),
-      read,
-      endpointAt: ({ key }) => ({ url: PROJECTS[key]?.url, file: key }),
-      fits,
-      isElsewhere: (...args) => !fits(...args),
-      isNeverShared: () => false,
-      isExcluded: () => false,
-      hasMemory: true,
-      isParked,
-      nowMs: this.#clock,
-    };
-    const records = JSON.parse(this.#records);
-    const merged = merge(records, world);
-    assert.equal(JSON.stringify(records), this.#records, "the merge changed its argument");
+  /** No agent outlives this. */
+  reboot() {
+    this.#bootedAtMs = ++this.#clock;
+  }
 
-    this.#changed.clear();
-    for (const { slug, server, signIn } of merged.writeBacks) {
-      this.files[slug][server] = signIn.entry;
+  sync(kind = "sync") {
+    const decision = decide(deeplyFrozen(this.#snapshot()), { kind });
+    const { master, members, writeBacks } = decision;
+    for (const { source, server, entry } of writeBacks) this.files[source.slug][server] = entry;
+    for (const { slug, contents } of [master, ...members]) {
+      this.files[slug] = Object.fromEntries(
+        [...contents].map(([name, { entry }]) => [name, entry]),
+      );
     }
-    for (const [key, gifts] of merged.gifts) {
-      this.files[key] = Object.fromEntries([...gifts].map(([name, { entry }]) => [name, entry]));
-    }
-    const progress = {
-      settled: new Set(merged.gifts.keys()),
-      writtenBack: new Set(merged.writeBacks),
+    const settled = new Set([master, ...members].map(({ slug }) => slug));
+    this.#ledger = ledgerAfter(decision, { settled, writtenBack: writeBacks });
+    return decision;
+  }
+
+  #snapshot() {
+    const read = (key) => ({
+      info: { mtime: new Date(this.times[key] ?? 0) },
+      entries: new Map(Object.entries(this.files[key]).map(([name, it]) => [name, toEntry(it)])),
+    });
+    const projects = Object.entries(PROJECTS).map(([slug, { role, repository, exclusion }]) => ({
+      slug,
+      folders: [slug],
+      repositories: [repository],
+      exclusion,
+      member: role === "member" ? { slug, workspaces: [slug] } : undefined,
+      destination: "file",
+      file: read(slug),
+      ...read(slug),
+    }));
+    const declarations = Object.entries(PROJECTS).map(([file, { url }]) => [file, {
+      own: { file, urls: new Map(SERVERS.map((server) => [server, url])) },
+      endpoints: new Map(SERVERS.map((server) => [server, { url, file }])),
+    }]);
+    return {
+      home: {},
+      ledger: this.#ledger,
+      ledgerFile: { text: "{}" },
+      master: read(MASTER),
+      projects,
+      idle: [],
+      globalServers: { urls: new Map() },
+      declarations: new Map(declarations),
+      excludedRoots: [],
+      nowMs: this.#clock,
+      bootedAtMs: this.#bootedAtMs,
     };
-    this.#records = JSON.stringify(remember(merged, world, progress));
-    return merged;
   }
 }
 
@@ -198,7 +202,7 @@ const ACTIONS = {
     home.save(project, { ...home.files[project], [server]: entry });
   },
   "stop the watcher"({ home, oracle }) {
-    home.sync({ isParked: true });
+    home.sync("stop");
     const held = Object.values(home.files).flatMap(Object.values).map((it) => oracle.grantOf(it));
     assert.equal(new Set(held).size, held.length, "a refresh token has two holders");
   },
@@ -207,6 +211,8 @@ const ACTIONS = {
 function play(steps) {
   const [home, oracle] = [new Home(), new Oracle()];
   for (const { action, project, server } of steps) {
+    // Each action is by an agent that has just started.
+    home.reboot();
     ACTIONS[action]({ home, oracle, project, server });
     home.sync();
     for (const key of Object.keys(home.files)) {
@@ -232,16 +238,53 @@ function check(options = {}) {
 
 Deno.test("after each sync, every place holds the sign-in that it should", () => check());
 
-for (const [index, row] of [...TABLE].entries()) {
+const fixedStep = fc.record({
+  action: fc.constantFrom(..."start refresh refresh refresh login".split(" ")),
+  project: fc.constantFrom(...Object.keys(PROJECTS)),
+});
+
+/** Agents that keep the account that they loaded, at a fixed client. */
+function playFixedClient(steps) {
+  const [home, oracle, loaded] = [new Home(), new Oracle(), {}];
+  for (const { action, project } of steps) {
+    const held = oracle.grantOf(home.files[project][FIXED]);
+    if (action === "start") loaded[project] = held;
+    if (action === "login" && !held) {
+      loaded[project] = oracle.signIn(project, FIXED);
+      home.save(project, { [FIXED]: entryOf(loaded[project]) });
+    }
+    if (action === "refresh" && (loaded[project] ??= held)) {
+      loaded[project].generation++;
+      home.save(project, { [FIXED]: entryOf(loaded[project]) });
+    }
+    const before = structuredClone(home.files);
+    home.sync();
+    for (const [key, { role }] of Object.entries(PROJECTS)) {
+      if (role !== "source") continue;
+      const [now, then] = [home.files, before].map((files) => oracle.grantOf(files[key][FIXED]));
+      assert.equal(now, then, `${key} after ${action} in ${project}`);
+    }
+  }
+}
+
+function checkFixedClient(options = {}) {
+  const steps = fc.array(fixedStep, { minLength: 30, maxLength: 60 });
+  const holds = fc.asyncProperty(steps, playFixedClient);
+  return fc.assert(holds, { seed: 20270102, numRuns: 100, ...options });
+}
+
+Deno.test("at a fixed client, no source gets another account's tokens", () => checkFixedClient());
+
+for (const [index, row] of [...MEANINGS].entries()) {
   Deno.test(`the model fails without row ${index + 1} of the table (${row.name})`, async () => {
-    TABLE.splice(index, 1);
+    MEANINGS.splice(index, 1);
     try {
       await assert.rejects(
-        check({ endOnFailure: true }),
+        (row.name === "doubtfulRefresh" ? checkFixedClient : check)({ endOnFailure: true }),
         ({ cause }) => / after /.test(cause.message),
       );
     } finally {
-      TABLE.splice(index, 0, row);
+      MEANINGS.splice(index, 0, row);
     }
   });
 }

@@ -225,3 +225,54 @@ homeTest("adopting keeps an account that differs from the shared one", async (ho
   await home.settle();
   assert.deepEqual(home.entries("linear", "own", "tree"), [signIn("b"), signIn("a")]);
 });
+
+for (const [form, fixed] of Object.entries(FIXED_CLIENTS)) {
+  bothWaysTest(
+    `with ${form}, an agent on the earlier account overwrites nothing`,
+    async (home, box) => {
+      const findings = async () =>
+        JSON.parse((await box.run("doctor --only bridge --json")).stdout).findings
+          .filter(({ path }) => path === home.authPath("tree"));
+      await home.share({ slack: fixed("a") });
+      await home.link("next");
+      home.save("other", { slack: fixed("b") });
+      await home.settle();
+      assert.deepEqual((await findings()).map(({ id }) => id), ["account-switched"]);
+      for (let generation = 1; generation <= 6; generation++) {
+        home.save("tree", { slack: fixed("a", generation) });
+        await home.sync();
+        assert.deepEqual(
+          [home.master.slack, ...home.entries("slack", "other", "next", "main", "tree")],
+          [fixed("b"), fixed("b"), fixed("b"), fixed("a"), fixed("a", generation)],
+        );
+      }
+      const [{ id, message, fix }] = await findings();
+      assert.deepEqual([id, message.includes(home.workspace("tree"))], ["tokens-in-doubt", true]);
+
+      await box.sh(fix);
+      assert.deepEqual([await findings(), home.auth("tree").slack], [[], fixed("b")]);
+      home.change("tree", { slack: fixed("b", 1) });
+      await home.settle();
+      assert.deepEqual(home.entries("slack", "other", "next"), Array(2).fill(fixed("b", 1)));
+    },
+  );
+}
+
+homeTest("a refresh is not written back to a source that is now at another URL", async (home) => {
+  for (const name of ["main", "tree"]) home.declare(name, { linear: PRODUCTION });
+  await home.share();
+  home.declare("main", { linear: STAGING });
+  home.change("tree", { linear: signIn("a", 1) });
+  await home.settle();
+  assert.deepEqual(home.entries("linear", "main", "tree"), [signIn("a"), signIn("a", 1)]);
+});
+
+homeTest("spent tokens beside another client are left alone", async (home) => {
+  await home.share();
+  home.change("tree", { linear: signIn("a", 1) });
+  await home.sync();
+  const mixed = { ...signIn("a"), ...registration("another") };
+  home.save("other", { linear: mixed });
+  await home.settle();
+  assert.deepEqual(home.entries("linear", "other", "tree"), [mixed, signIn("a", 1)]);
+});

@@ -184,24 +184,14 @@ homeTest("adopting a source keeps the latest refresh, wherever it was made", asy
   assert.deepEqual(home.auth("main"), { linear: signIn("a", 1), notion: signIn("n", 1) });
 });
 
-homeTest(
-  "--adopt refuses to drop or switch a sign-in, or to guess at a broken file",
-  async (home, box) => {
-    await home.share();
-    for (
-      const [content, message] of [
-        [{ linear: signIn("b"), notion: signIn("n") }, /drop or switch the sign-in to linear/],
-        [`{"linear": "${SECRET}`, /not valid JSON/],
-      ]
-    ) {
-      home.save("own", content);
-      const text = box.read(home.authPath("own"));
-      assertFails(await home.run("link", "own", "--adopt"), 1, message);
-      assert.equal(box.read(home.authPath("own")), text);
-      assert.deepEqual(home.master, { linear: signIn("a") });
-    }
-  },
-);
+homeTest("--adopt refuses to guess at a broken file", async (home, box) => {
+  await home.share();
+  home.save("own", `{"linear": "${SECRET}`);
+  const text = box.read(home.authPath("own"));
+  assertFails(await home.run("link", "own", "--adopt"), 1, /not valid JSON/);
+  assert.equal(box.read(home.authPath("own")), text);
+  assert.deepEqual(home.master, { linear: signIn("a") });
+});
 
 homeTest("unlink removes only links to the master, however they are spelled", async (home, box) => {
   await home.share();

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
 import { allowWatcher, ended, isRunning, stopWatcher, watcherOf } from "../support/bridge.ts";
 import { bothWaysTest, homeTest, signIn } from "../support/cursor_home.ts";
-import { assertFails, until } from "../support/harness.ts";
+import { assertFails, BINARY, SECRET, until } from "../support/harness.ts";
 
 /** Signs in at `main`, links `tree` and `next`, and returns the watcher's process id. */
 async function watched(home, entries = { linear: signIn("a") }) {
@@ -217,7 +217,6 @@ const ENDS = {
   "the last member is unlinked": (home) => home.box.ok("bridge unlink --all"),
   "the last member's folder is deleted": (home) => home.box.sh("rm -r work/tree work/next"),
   "the home is deleted": (home) => home.box.sh(`mv ${home.dir} gone; rm -r gone`),
-  // A sync would start a new one, and so forget what is excluded.
   "the ledger is deleted": async (home) => {
     using lock = Deno.openSync(`${home.dir}/kandev-mcp-auth.lock`, { write: true });
     await lock.lock(true);
@@ -235,12 +234,14 @@ for (const [when, act] of Object.entries(ENDS)) {
     const pid = await watched(home);
     const record = `${home.dir}/kandev-mcp-auth-watcher.json`;
     const { socket } = JSON.parse(box.read(record));
+    assert.ok(socket.startsWith(`${home.dir}/`));
     await act(home);
     await ended(pid);
-    assert.deepEqual([box.stat(record), box.stat(socket.replace(/\/\w+$/, ""))], [
+    assert.deepEqual([box.stat(record), box.stat(socket)], [
       undefined,
       undefined,
     ]);
+    if (when === "the ledger is deleted") assert.deepEqual(home.auth("tree"), {});
     if (when === "the home is deleted") assert.equal(box.stat(home.dir), undefined);
   });
 }
@@ -255,4 +256,119 @@ homeTest("in the foreground it logs what it does, and a stop is a success", asyn
   watching.kill("SIGINT");
   assertFails(await watching.done, 0, /linear: refreshed/, /stopped; the next link/);
   assert.deepEqual(home.auth("tree"), {});
+});
+
+async function passesRefreshOn(home, generation) {
+  home.change("tree", { linear: signIn("a", generation) });
+  await reaches(home, signIn("a", generation), "main", "next");
+}
+
+homeTest("named pipes neither hang it nor keep it from stopping", async (home, box) => {
+  const pid = await watched(home);
+  await passesRefreshOn(home, 1);
+  const folders = ["work/tree", "home", home.dir, home.projectDir("tree")];
+  for (const [i, folder] of folders.entries()) {
+    await box.sh(`mkfifo ${folder}/.env`);
+    await passesRefreshOn(home, i + 2);
+  }
+  await home.link("later");
+  await passesRefreshOn(home, 9);
+  await stopWatcher(pid);
+  assert.deepEqual(home.auth("tree"), {});
+});
+
+const canLimitWatches = Deno.build.os === "linux" &&
+  new Deno.Command("sh", { args: ["-c", "unshare -Ur true"] }).outputSync().success;
+const NO_WATCHES = "with no inotify watches left, link says so and refreshes are still passed on";
+
+if (!canLimitWatches) Deno.test.ignore(`${NO_WATCHES} (needs Linux user namespaces)`, () => {});
+else {
+  homeTest(NO_WATCHES, async (home, box) => {
+    await home.share();
+    await home.link("next");
+    allowWatcher(box);
+    // The limit is that of the new namespace alone.
+    const script = "echo 0 >/proc/sys/user/max_inotify_watches; cursor-id bridge link work/tree";
+    const result = await box.spawn(["unshare", "-Ur", "sh", "-ec", script]).done;
+    assertFails(result, 0, /warning: .*not told of changes.*max_user_watches/);
+    for (const generation of [1, 2]) await passesRefreshOn(home, generation);
+    assert.ok((await findings(box)).includes("info watcher-polling"));
+  });
+}
+
+homeTest(
+  "a ledger that is damaged is restored, with its copies and exclusions",
+  async (home, box) => {
+    home.save("private/app", { bank: signIn("k") });
+    home.declare("partial", { old: "https://elsewhere.test/mcp" });
+    await home.sync("--exclude-root", "work/private");
+    const pid = await watched(home, { linear: signIn("a"), old: signIn("o") });
+    await home.run("link", "partial");
+    await passesRefreshOn(home, 1);
+    const log = `${home.dir}/kandev-mcp-auth-watcher.log`;
+    await until(() => /refreshed/.test(box.read(log)));
+    {
+      using lock = Deno.openSync(`${home.dir}/kandev-mcp-auth.lock`, { write: true });
+      await lock.lock(true);
+      box.write(home.ledgerPath, "{");
+    }
+    home.change("partial", { linear: signIn("a", 2) });
+    await reaches(home, signIn("a", 2), "main", "tree");
+    assert.deepEqual([await watcherOf(box), home.master.bank], [pid, undefined]);
+    assert.match(box.read(log), /the ledger was damaged, and has been restored/);
+  },
+);
+
+homeTest("a project that was prepared before any sign-in gets the first", async (home, box) => {
+  allowWatcher(box);
+  await home.run("prepare", "tree");
+  await until(async () => (await box.json("bridge status")).watcher.lastSync);
+  home.save("main", { linear: signIn("a") });
+  await reaches(home, signIn("a"), "tree");
+});
+
+homeTest("it keeps a bounded log without tokens, and --stop stops it", async (home, box) => {
+  const old = "an old line\n".repeat(5460);
+  const path = box.write(`${home.dir}/kandev-mcp-auth-watcher.log`, old);
+  const pid = await watched(home);
+  await passesRefreshOn(home, 1);
+  await until(() => /^\d{4}-\S+Z linear: refreshed/m.test(box.read(path)));
+  assert.match(await box.ok("bridge status"), new RegExp(`last sync: \\d{4}-.*\n  log: ${path}\n`));
+  assert.match(await box.ok("bridge watch --stop"), new RegExp(`stopped .*process ${pid}`));
+  assert.deepEqual(home.holdersOf(signIn("a", 1)), [home.ledgerPath, home.authPath("main")]);
+  await ended(pid);
+  assert.ok(box.stat(path).size <= 65536 && box.read(path).startsWith("an old line\n"));
+  assert.deepEqual([box.read(path).includes(SECRET), box.mode(path)], [false, 0o600]);
+  assert.equal(await box.ok("bridge watch --stop"), "no watcher is running\n");
+});
+
+homeTest("doctor finds one that does not answer, and --fix replaces it", async (home, box) => {
+  const pid = await watched(home);
+  Deno.kill(pid, "SIGSTOP");
+  const [found, status] = await Promise.all([findings(box), box.ok("bridge status")]);
+  assert.deepEqual(found, ["error watcher-stuck"]);
+  assert.match(status, /does not answer/);
+  assert.deepEqual(await findings(box, "--fix"), []);
+  await ended(pid);
+  await passesRefreshOn(home, 1);
+});
+
+homeTest("it ends cleanly when cursor-id is uninstalled", async (home, box) => {
+  // The binary knows itself by its real path, so that must be in the sandbox.
+  if (BINARY) await box.sh(`rm ${box.program}; cp ${BINARY} ${box.program}`);
+  const pid = await watched(home);
+  await box.sh("rm -r bin/cursor-id lib");
+  await ended(pid);
+  assert.deepEqual(home.holdersOf(signIn("a")), [home.ledgerPath, home.authPath("main")]);
+  assert.match(box.read(`${home.dir}/kandev-mcp-auth-watcher.log`), /has been uninstalled\n$/);
+  assert.deepEqual(box.list(home.dir).filter((name) => /sock|watcher.json/.test(name)), []);
+});
+
+homeTest("it works in a Cursor home whose path is too long for a socket", async (_, box) => {
+  box.env.CURSOR_DATA_DIR = box.path("long".repeat(30));
+  Deno.mkdirSync(box.env.CURSOR_DATA_DIR);
+  const env = { CURSOR_ID_WATCH: "" };
+  const { startedWatcher } = await box.json("bridge link home --allow-empty", { env });
+  box.defer(() => ended(startedWatcher));
+  assert.match(await box.ok("bridge watch --stop"), new RegExp(`process ${startedWatcher}`));
 });

@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { readConfig } from "../../lib/bridge/config.ts";
 import { findBridgeHome } from "../../lib/bridge/home.ts";
 import { findWatcher } from "../../lib/bridge/watcher/presence.ts";
@@ -45,4 +46,19 @@ export function bridgeIn(box) {
     config: readConfig(env),
     deadline: new Deadline(600_000),
   };
+}
+
+/** Makes any change to a value, or to anything in it, throw. Bytes cannot be frozen. */
+export function deeplyFrozen(value) {
+  if (typeof value !== "object" || !value || Object.isFrozen(value) || ArrayBuffer.isView(value)) {
+    return value;
+  }
+  if (value instanceof Map) {
+    for (const name of ["set", "delete", "clear"]) {
+      Object.defineProperty(value, name, { value: () => assert.fail(`${name} on a frozen map`) });
+    }
+    value.forEach(deeplyFrozen);
+  }
+  Object.values(Object.freeze(value)).forEach(deeplyFrozen);
+  return value;
 }

@@ -1,125 +1,158 @@
-import { cursorView, refreshTokenOf } from "../../cursor/entry.ts";
-import type { LedgerSignIn, ServerRecord } from "../store/ledger.ts";
-import { chooser } from "./choose.ts";
-import { followProjects, oldestFirst, pickRegistration, pin } from "./pin.ts";
-import { ServerDraft } from "./server.ts";
-import { type RowOutcome, TABLE } from "./table.ts";
-import { type Change, type Gift, type Place, type World } from "./types.ts";
+// Runs the rules over every server, and says what each file should hold.
+import { refreshTokenOf } from "../../cursor/entry.ts";
+import type { JsonObject } from "../../system/json.ts";
+import type { Change } from "../events.ts";
+import type { Consent, LedgerSignIn, ServerRecord } from "../store/ledger.ts";
+import { candidatesOf, choose } from "./choice.ts";
+import { interpret } from "./meaning.ts";
+import { oldestFirst, type Place } from "./place.ts";
+import { ServerDraft, type Situation } from "./server_draft.ts";
+import { settle } from "./shared.ts";
 
-const MAX_HELD = 8;
+/** What a file is to hold, by server: a sign-in's entry, or a bare registration. */
+export type Contents = Map<string, { entry: JsonObject; signIn?: LedgerSignIn }>;
 
-export interface Merged {
-  records: ServerRecord[];
-  changes: Change[];
-  /** What the master and each member are to hold, by place and then by server. */
-  gifts: Map<string, Map<string, Gift>>;
-  /** The sources that hold spent tokens. */
-  writeBacks: { slug: string; server: string; spent: string; signIn: LedgerSignIn }[];
-  withheld: { slug: string; server: string; signIn: LedgerSignIn }[];
+/** The master or a member, with what it is to hold. */
+export interface Receiver extends Place {
+  contents: Contents;
 }
 
-/** Works out what each place should hold. It reads no clock and changes none of its arguments. */
-export function merge(records: ServerRecord[], world: World): Merged {
-  const servers = new Map(records.map((record) => [record.name, new ServerDraft(record, world)]));
-  const read = [...world.places.values()].filter(({ entries }) => entries).sort(oldestFirst);
-  for (const place of read) judge(place, servers, world);
+/** A source that holds `spent` tokens, and the entry that is to replace them. */
+export interface WriteBack {
+  source: Place;
+  server: string;
+  spent: string;
+  entry: JsonObject;
+  tokens: string;
+}
 
-  const receivers = [...world.places.values()].filter(({ gets }) => gets);
-  const gifts = new Map(receivers.map(({ key }) => [key, new Map<string, Gift>()]));
-  const merged: Merged = { records: [], changes: [], gifts, writeBacks: [], withheld: [] };
-  for (const name of [...servers.keys()].sort()) {
-    const server = servers.get(name)!;
-    share(server, receivers, merged);
+/** A sign-in that a member must not have, and why. */
+export interface Withheld {
+  member: Place;
+  workspace: string;
+  server: string;
+  reason: string;
+  /** What would allow it, if anything would. */
+  consent?: Consent;
+  /** Whether Cursor would still find tokens for the server there. */
+  isHeld: boolean;
+}
+
+export interface Merged extends Situation {
+  records: ServerRecord[];
+  changes: Change[];
+  master: Receiver;
+  /** With those that are joining or leaving. */
+  members: Receiver[];
+  writeBacks: WriteBack[];
+  withheld: Withheld[];
+  /** Whether nothing is watching, so that a refresh token that may rotate gets one holder. */
+  isStopped: boolean;
+}
+
+export function merge(situation: Situation): Merged {
+  const places = [...situation.places.values()];
+  const servers = new Map<string, ServerDraft>();
+  for (const record of situation.snapshot.ledger.servers) {
+    servers.set(record.name, new ServerDraft(record, situation));
+  }
+  for (const place of places.toSorted(oldestFirst)) {
+    for (const name of place.entries?.keys() ?? []) {
+      if (servers.has(name)) continue;
+      servers.set(name, new ServerDraft({ name, nextId: 1, signIns: [], holdings: [] }, situation));
+    }
+    interpret(place, servers);
+  }
+
+  const [master, ...members] = places.filter(({ gets }) => gets)
+    .map((place): Receiver => ({ ...place, contents: new Map() })) as [Receiver, ...Receiver[]];
+  const lists = { records: [], changes: [], writeBacks: [], withheld: [] };
+  const merged: Merged = {
+    ...situation,
+    ...lists,
+    master,
+    members,
+    isStopped: isStopped(situation),
+  };
+  for (const [, server] of [...servers].sort(([a], [b]) => a < b ? -1 : 1)) {
+    settle(server);
+    distribute(server, merged);
+    merged.writeBacks.push(...writeBacksOf(server));
     merged.records.push({ ...server.record, holdings: [...server.holdings.values()] });
     if (!server.record.neverShared) merged.changes.push(...server.changes);
   }
   return merged;
 }
 
-/** Applies the table to each name that a place has or had, and notes what it now holds. */
-function judge(place: Place, servers: Map<string, ServerDraft>, world: World): void {
-  const entries = place.entries!;
-  const isOtherwiseUnchanged = place.role !== "source" &&
-    [...entries].every(([name, { value }]) =>
-      servers.get(name)?.holdings.get(place.key)?.view === cursorView(value)
-    );
-  for (const name of [...entries.keys()].filter((name) => !servers.has(name))) {
-    servers.set(name, new ServerDraft({ name, nextId: 1, signIns: [], holdings: [] }, world));
-  }
-  for (const [name, server] of servers) {
-    const entry = entries.get(name);
-    if (!entry && !server.holdings.has(place.key)) continue;
-    const holding = { place: place.key, ids: [], ...server.holdings.get(place.key) };
-    const owner = server.byTokens.get(entry?.tokens);
-    const sighting = { place, entry, holding, owner, isOtherwiseUnchanged };
-    let verdict: RowOutcome;
-    for (const row of TABLE) verdict ??= row(server, sighting);
-    const signIn = verdict === "none" ? undefined : verdict;
-    if (signIn && signIn !== server.heldIn(holding)) {
-      holding.ids = withLatest(holding.ids, signIn);
-      if (place.role === "source") signIn.isWithdrawn = undefined;
-    }
-    holding.tokens = signIn && entry!.tokens;
-    holding.isBare = place.role === "source" && entry && !entry.tokens || undefined;
-    server.holdings.set(place.key, holding);
-  }
+/** A stop lasts until a link or a sync is asked for. */
+function isStopped({ request, snapshot }: Situation): boolean {
+  if (request.kind === "link" || (request.kind === "sync" && !request.staysStopped)) return false;
+  return request.kind === "stop" || !!snapshot.ledger.isStopped;
 }
 
-export function withLatest(ids: number[], { id }: LedgerSignIn): number[] {
-  return [id, ...ids.filter((other) => other !== id)].slice(0, MAX_HELD);
-}
-
-/** Decides who gets what under one name, once every place has been judged. */
-function share(server: ServerDraft, receivers: Place[], merged: Merged): void {
-  const { record, world } = server;
-  const { name } = record;
-  record.neverShared = world.isNeverShared(name) || undefined;
-  // The place that each sign-in lives in, and one that has its entry if the ledger does not.
-  const [sourceOf, holderOf] = [new Map<LedgerSignIn, Place>(), new Map<LedgerSignIn, Place>()];
-  for (const holding of server.holdings.values()) {
-    const signIn = server.heldIn(holding);
-    if (!signIn) continue;
-    const place = world.places.get(holding.place)!;
-    const isSource = place.role === "source";
-    if (place.key === signIn.madeIn || (isSource && !sourceOf.has(signIn))) {
-      sourceOf.set(signIn, place);
-    }
-    if (!isSource || place.isUnusable) continue;
-    if (holding.tokens === signIn.tokens) holderOf.set(signIn, place);
-    else if (signIn.entry && !place.gets && !world.isElsewhere(place, name, signIn.endpoint)) {
-      merged.writeBacks.push({ slug: place.key, server: name, spent: holding.tokens!, signIn });
-    }
-  }
-  followProjects(server, sourceOf);
-  const usable = () =>
-    record.signIns.filter((it) =>
-      it.signedOutAt !== undefined || (!it.isWithdrawn && (it.entry || holderOf.has(it)))
-    ).reverse();
-  pin(server, usable().filter(({ isConfined }) => !isConfined));
-  if (name === world.forget) {
-    for (const it of record.signIns) if (!it.isConfined) it.signedOutAt ??= record.nextId;
-    record.signedOut = true;
-    server.note("signed-out", "forgotten");
-  }
-  pickRegistration(server);
-
-  const choose = chooser(server, usable());
-  const { registration } = record;
-  const registeredAt = registration &&
-    world.endpointAt(world.places.get(registration.source)!, name);
-  for (const place of receivers) {
-    const { signIn, withheld } = choose(place);
-    const gifts = merged.gifts.get(place.key)!;
-    if (withheld) merged.withheld.push({ slug: place.key, server: name, signIn: withheld });
-    if (signIn) {
-      const stored = signIn.entry ? undefined : world.read(holderOf.get(signIn)!)?.get(name);
-      if (stored?.tokens === signIn.tokens) signIn.entry = stored.value;
-      const isParked = world.isParked && place.gets === "shared" && !server.isConfined(signIn) &&
-        signIn.rotates !== false && refreshTokenOf(signIn.entry);
-      if (signIn.entry && !isParked) gifts.set(name, { entry: signIn.entry, signIn });
+/** Gives the master and each member its entry for one server. */
+function distribute(server: ServerDraft, merged: Merged): void {
+  const { name, registration } = server.record;
+  const candidates = candidatesOf(server);
+  const registeredIn = registration && merged.places.get(registration.source);
+  const registeredAt = registeredIn && server.endpointAt(registeredIn);
+  for (const place of [merged.master, ...merged.members]) {
+    const { signIn, withheld } = choose(candidates, place);
+    if (withheld) merged.withheld.push(explain(server, place, withheld));
+    if (signIn?.entry) {
+      const mayRotate = signIn.rotates !== false && refreshTokenOf(signIn.entry);
+      const isOneOfMany = place.gets === "shared" && !server.isConfined(signIn);
+      if (merged.isStopped && mayRotate && isOneOfMany) continue;
+      place.contents.set(name, { entry: signIn.entry, signIn });
+      if (place.role !== "master") noteSwitch(server, place, signIn);
     } else if (registration && place.gets === "shared" && place.exclusion !== "user") {
       const { entry } = registration;
-      if (!world.isElsewhere(place, name, registeredAt)) gifts.set(name, { entry });
+      if (!server.isElsewhere(place, registeredAt)) place.contents.set(name, { entry });
     }
   }
+}
+
+/** Notes when a member is given another account whose entries look like those that it had. */
+function noteSwitch(server: ServerDraft, place: Place, signIn: LedgerSignIn): void {
+  const { request, snapshot: { nowMs, bootedAtMs } } = server.situation;
+  const holding = server.holdings.get(place.slug);
+  if (!holding || (place.isJoining && request.kind === "link" && request.restarted)) return;
+  if ((holding.switchedAt ?? Infinity) < bootedAtMs) holding.switchedAt = undefined;
+  const isSwitch = holding.ids[0] !== signIn.id &&
+    holding.ids.some((id) => id !== signIn.id && server.byId.get(id)?.client === signIn.client);
+  if (isSwitch) holding.switchedAt = nowMs;
+}
+
+function writeBacksOf(server: ServerDraft): WriteBack[] {
+  return [...server.holdings.values()].flatMap(({ place, tokens: spent }) => {
+    const [source, signIn] = [server.situation.places.get(place), server.heldBy(place)];
+    if (!spent || !signIn?.entry || spent === signIn.tokens) return [];
+    // A source that now points the server at another URL would send the live token there.
+    if (!source?.entries || source.gets || server.isElsewhere(source, signIn.endpoint)) return [];
+    const { entry, tokens } = signIn;
+    return { source, server: server.record.name, spent, entry, tokens };
+  });
+}
+
+function explain(
+  { record: { name: server }, situation: { urls, snapshot } }: ServerDraft,
+  member: Place,
+  signIn: LedgerSignIn,
+): Withheld {
+  const { folders, destination, entries, path } = member;
+  const loaded = destination === "linked" ? snapshot.master?.entries : entries;
+  const offer = { server, made: signIn.endpoint };
+  const misfit = folders.find((folder) => !urls.fits(folder, offer));
+  const workspace = misfit ?? folders[0] ?? path;
+  const found = { member, workspace, server, isHeld: !!loaded?.get(server)?.tokens };
+  if (misfit) {
+    return {
+      ...found,
+      reason: urls.explain(misfit, offer),
+      consent: urls.consentFor(misfit, offer),
+    };
+  }
+  const reason = `${server} has a fixed client, so a sign-in made in this excluded project ` +
+    "could not be told from a refresh of the shared one";
+  return { ...found, reason };
 }

@@ -1,62 +1,106 @@
-// Which sign-ins may be shared, and which one the master holds.
-import type { LedgerSignIn } from "../store/ledger.ts";
-import { type ServerDraft, whereAt } from "./server.ts";
-import { MASTER, type Place } from "./types.ts";
+// The rules between the two tables: which sign-ins are still live, and which one the master holds.
+import { isUnder } from "../../system/paths.ts";
+import { type LedgerSignIn, LIVE, MASTER, signOut, WITHDRAWN } from "../store/ledger.ts";
+import { oldestFirst, type Place } from "./place.ts";
+import { type ServerDraft, whereAt } from "./server_draft.ts";
 
-/** Follows what has become of the project that each sign-in was made in. */
-export function followProjects(server: ServerDraft, sourceOf: Map<LedgerSignIn, Place>): void {
-  const { record, world: { places, adopting }, world } = server;
-  const adopted = server.heldIn(adopting && server.holdings.get(adopting.key));
-  for (const signIn of record.signIns) {
-    const source = signIn.origin ? undefined : sourceOf.get(signIn);
-    if (source) locate(server, signIn, source);
-    if (signIn === adopted || source?.role === "member") signIn.origin ??= "adopted";
-    if (signIn === adopted && adopting!.endsSignOut) {
-      signIn.signedOutAt = signIn.isWithdrawn = undefined;
-    }
-    // What a member refreshed may be the only live token.
-    if (!source && signIn.refreshedInMember && !signIn.isWithdrawn) signIn.origin ??= "link";
-    if (!source && !signIn.origin) signIn.isWithdrawn = true;
-
-    const project = source ?? places.get(signIn.madeIn!);
-    const isConfined = project
-      ? project.exclusion === "user" || (project.exclusion === "task" && !signIn.origin)
-      : signIn.isConfined || signIn.repositories?.some(world.isExcluded);
-    if (isConfined || signIn.isConfined) signIn.isConfined = isConfined || undefined;
+/** Brings one server's record up to date, once every place has been interpreted. */
+export function settle(server: ServerDraft): void {
+  const { record, situation: { request, places } } = server;
+  const adopted = new Set<LedgerSignIn>();
+  // The place that each sign-in lives in.
+  const sourceOf = new Map<LedgerSignIn, Place>();
+  for (const { place: slug } of server.holdings.values()) {
+    const [place, signIn] = [places.get(slug), server.heldBy(slug)];
+    if (!place || !signIn) continue;
+    const isSource = place.role === "source";
+    if (slug === signIn.madeIn || (isSource && !sourceOf.has(signIn))) sourceOf.set(signIn, place);
+    if (isSource && place.isJoining) adopted.add(signIn);
   }
+  // Someone who types --adopt means to use that sign-in. A profile adopts without looking.
+  const revived = request.kind === "link" && !request.profile ? [...adopted] : [];
+  for (const signIn of revived) signIn.state = LIVE;
+  for (const signIn of record.signIns) {
+    followProject(server, signIn, { holder: sourceOf.get(signIn), isAdopted: adopted.has(signIn) });
+  }
+  if (request.kind === "link" && request.restarted) endDoubt(server);
+  pickShared(server, revived);
+  if (request.kind === "forget" && request.server === record.name) {
+    for (const it of record.signIns) if (it.confinedBy !== "exclusion") signOut(it, record.nextId);
+    record.signedOut = true;
+    server.note("signed-out", "forgotten");
+  }
+  pickRegistration(server);
+}
+
+/** Follows what has become of the project that a sign-in was made in. */
+function followProject(
+  server: ServerDraft,
+  signIn: LedgerSignIn,
+  { holder, isAdopted }: { holder?: Place; isAdopted: boolean },
+): void {
+  const { places, snapshot: { excludedRoots } } = server.situation;
+  const source = signIn.origin ? undefined : holder;
+  if (source) locate(server, signIn, source);
+  if (isAdopted || source?.role === "member") signIn.origin ??= "adopted";
+  if (!source && !signIn.origin && signIn.state.is === "live") {
+    // What a member refreshed may be the only live token.
+    if (signIn.refreshedInMember) signIn.origin = "link";
+    else signIn.state = WITHDRAWN;
+  }
+
+  if (signIn.confinedBy === "doubt") return;
+  const project = source ?? places.get(signIn.madeIn ?? "");
+  const isExcluded = project
+    ? project.exclusion === "user" || (project.exclusion === "task" && !signIn.origin)
+    : signIn.confinedBy ||
+      signIn.repositories?.some((it) => excludedRoots.some((root) => isUnder(it, root)));
+  signIn.confinedBy = isExcluded ? "exclusion" : undefined;
 }
 
 /** Fills in what was not known when the sign-in was first seen. A known URL never changes. */
-function locate({ world, record }: ServerDraft, signIn: LedgerSignIn, source: Place): void {
-  signIn.madeIn = source.key;
-  const isJustFound = !signIn.repositories && source.repositories.length > 0;
-  if (isJustFound) signIn.repositories = source.repositories;
-  if (signIn.endpoint?.url || !(isJustFound || source.entries)) return;
-  const endpoint = world.endpointAt(source, record.name);
+function locate(server: ServerDraft, signIn: LedgerSignIn, source: Place): void {
+  signIn.madeIn = source.slug;
+  if (source.repositories.length > 0) signIn.repositories ??= source.repositories;
+  if (signIn.endpoint?.url || !source.entries) return;
+  const endpoint = server.endpointAt(source);
   if (!signIn.endpoint || signIn.endpoint.declared === endpoint?.declared) {
     signIn.endpoint = endpoint;
   }
 }
 
-/** Keeps the shared sign-in until there is a new one. `offered` has the latest first. */
-export function pin(server: ServerDraft, offered: LedgerSignIn[]): void {
-  const { record, world } = server;
+/** The members that are being linked have no agent with an earlier account any more. */
+function endDoubt({ record, holdings, situation: { places } }: ServerDraft): void {
+  for (const holding of holdings.values()) {
+    if (!places.get(holding.place)?.isJoining) continue;
+    holding.switchedAt = undefined;
+    holding.ids = holding.ids.slice(0, 1);
+  }
+  for (const signIn of record.signIns) {
+    if (signIn.confinedBy !== "doubt" || !places.get(signIn.madeIn ?? "")?.isJoining) continue;
+    signIn.state = WITHDRAWN;
+  }
+}
+
+/** Keeps the shared sign-in until there is a new one. */
+function pickShared(server: ServerDraft, revived: LedgerSignIn[]): void {
+  const { record, situation: { snapshot } } = server;
   const before = server.byId.get(record.shared);
-  const live = offered.filter(({ signedOutAt }) => signedOutAt === undefined);
-  const liveIn = (key?: string) =>
-    live.find((signIn) => signIn === server.heldIn(server.holdings.get(key!)));
+  const live = record.signIns.toReversed()
+    .filter(({ state, entry, confinedBy }) => state.is === "live" && entry && !confinedBy);
   const wasLive = before && !record.signedOut;
 
   let next = live.filter(({ id }) => id >= server.firstNewId).sort((a, b) => b.at - a.at).at(0);
-  if (!world.hasMemory && liveIn(MASTER)) {
+  const inMaster = live.find((signIn) => signIn === server.heldBy(MASTER));
+  if (!snapshot.ledgerFile.text && inMaster) {
     // There is no telling which tokens are spent, and the master is where refreshes land.
-    next = liveIn(MASTER)!;
+    next = inMaster;
     for (const other of live) {
-      if (other !== next && other.client === next.client) other.isWithdrawn = true;
+      if (other !== next && other.client === next.client) other.state = WITHDRAWN;
     }
   }
-  if (record.signedOut && world.adopting?.endsSignOut) next ??= liveIn(world.adopting.key);
-  if (!next && !record.signedOut && !live.includes(before!)) {
+  if (record.signedOut) next ??= live.find((signIn) => revived.includes(signIn));
+  if (!next && !record.signedOut && !(before && live.includes(before))) {
     if (before) server.note("removed", "the project that it came from is gone or excluded");
     record.shared = undefined;
     next = live[0];
@@ -69,20 +113,15 @@ export function pin(server: ServerDraft, offered: LedgerSignIn[]): void {
 }
 
 /** While nobody is signed in, the newest source's bare registration is shared. */
-export function pickRegistration({ record, holdings, world }: ServerDraft): void {
+function pickRegistration({ record, holdings, situation: { places } }: ServerDraft): void {
   const previous = record.registration;
   record.registration = undefined;
   if (record.shared !== undefined || record.signedOut || record.neverShared) return;
   const source = [...holdings.values()].filter(({ isBare }) => isBare)
-    .map(({ place }) => world.places.get(place)!)
+    .flatMap(({ place }) => places.get(place) ?? [])
     .filter(({ role, exclusion }) => role === "source" && !exclusion)
-    .sort(oldestFirst).findLast(({ key, isUnusable }) => !isUnusable || key === previous?.source);
+    .sort(oldestFirst).findLast(({ slug, entries }) => entries || slug === previous?.source);
   if (!source) return;
-  const entry = source.isUnusable ? previous!.entry : world.read(source)?.get(record.name)?.value;
-  record.registration = entry && { source: source.key, entry };
-}
-
-/** Among files of one age, the first path counts as the newest. */
-export function oldestFirst(a: Place, b: Place): number {
-  return a.modifiedAt - b.modifiedAt || (`${a.key}/` < `${b.key}/` ? 1 : -1);
+  const entry = source.entries ? source.entries.get(record.name)?.value : previous?.entry;
+  record.registration = entry && { source: source.slug, entry };
 }

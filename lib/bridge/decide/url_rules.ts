@@ -1,85 +1,57 @@
 // Cursor finds the token endpoint from a server's URL, so a project that declares a shared name at
 // another URL would be handed the refresh token.
-import { type Env, withOverrides } from "../system/env.ts";
-import type { Bridge } from "./bridge.ts";
-import { type Endpoint, isSameServer, shownEndpoint, toEndpoint } from "./endpoint.ts";
-import { type McpConfig, readMcpConfig, variablesIn } from "../cursor/mcp_config.ts";
-import type { Consent, Launch } from "./store/ledger.ts";
+import type { McpConfig } from "../../cursor/mcp_config.ts";
+import { type Endpoint, isSameServer, shownEndpoint } from "../endpoint.ts";
+import type { Declarations } from "../snapshot.ts";
+import type { Consent } from "../store/ledger.ts";
 
-/** A sign-in that a workspace might be given. */
+/** A sign-in that a workspace might be given, and the URL that it was made for. */
 export interface Offer {
   server: string;
   made?: Endpoint;
 }
 
-/** Where each workspace says its servers are. Each file is read once. */
-export class Endpoints {
-  readonly launches: Map<string, Launch>;
-  consents: Consent[];
-  #bridge: Bridge;
-  #configs = new Map<string, McpConfig>();
-  #found = new Map<string, Endpoint>();
+interface Declared {
+  globalServers: McpConfig;
+  declarations: Map<string, Declarations>;
+}
 
-  constructor(bridge: Bridge, { launches, consents }: { launches: Launch[]; consents: Consent[] }) {
-    this.#bridge = bridge;
-    this.launches = new Map(launches.map((launch) => [launch.workspace, launch]));
-    this.consents = consents;
-  }
-
-  get global(): McpConfig {
-    return this.#read(this.#bridge.home.globalServers);
-  }
+/** Says which workspaces may have a sign-in, by where they declare its server. */
+export class UrlRules {
+  constructor(private readonly declared: Declared, readonly consents: Consent[]) {}
 
   ownConfig(workspace: string): McpConfig {
-    return this.#read(`${workspace}/.cursor/mcp.json`);
-  }
-
-  /** Notes the variables that Cursor is about to have in this workspace. */
-  recordLaunch(workspace: string, profile?: string): void {
-    this.launches.set(workspace, { workspace, profile });
-    const env = this.#envOf(workspace);
-    const urls = [...this.global.urls.values(), ...this.ownConfig(workspace).urls.values()];
-    const names = [...new Set(urls.flatMap((url) => variablesIn(url ?? "")))];
-    if (names.length > 0) {
-      this.launches.get(workspace)!.variables = names.map((name) => [name, env(name) ?? null]);
-    } else if (!profile) this.launches.delete(workspace);
+    return this.declared.declarations.get(workspace)?.own ??
+      { file: workspace, urls: new Map(), problem: "was not read" };
   }
 
   /** The workspace's own declaration, else the global one. */
   find(workspace: string, server: string): Endpoint | undefined {
-    const { file, urls } = this.#configFor(workspace, server);
-    const url = urls.get(server);
-    if (url === undefined) return undefined;
-    const key = `${workspace}\0${server}`;
-    if (!this.#found.has(key)) {
-      this.#found.set(key, toEndpoint(url, { file, env: this.#envOf(workspace) }));
-    }
-    return this.#found.get(key);
+    return this.declared.declarations.get(workspace)?.endpoints.get(server);
   }
 
   isCommand(workspace: string, server: string): boolean {
-    return this.#configFor(workspace, server).urls.has(server) && !this.find(workspace, server);
+    const own = this.ownConfig(workspace);
+    const isDeclared = own.urls.has(server) || this.declared.globalServers.urls.has(server);
+    return isDeclared && !own.problem && !this.find(workspace, server);
   }
 
   /** The endpoint on which all these workspaces agree, among those that have one. */
   agreed(workspaces: string[], server: string): Endpoint | undefined {
     const [first, ...rest] = workspaces.flatMap((workspace) => this.find(workspace, server) ?? []);
-    return rest.every((other) => isSameServer(other, first!)) ? first : undefined;
+    return first && rest.every((other) => isSameServer(other, first)) ? first : undefined;
   }
 
   /** The workspaces that declare a server themselves, when another has it at a different URL. */
-  dissenters(workspaces: string[]): Set<string> {
+  conflicting(workspaces: string[]): Set<string> {
     const declarations = workspaces.flatMap((workspace) =>
       [...this.ownConfig(workspace).urls.keys()].filter((server) => this.find(workspace, server))
         .map((server) => ({ workspace, server }))
     );
     const found = new Set<string>();
     for (const [server, same] of Map.groupBy(declarations, ({ server }) => server)) {
-      const declaring = same.map(({ workspace }) => workspace);
-      // All that do not declare it have the global URL, so one can speak for them.
-      const silent = workspaces.find((it) => this.#configFor(it, server) === this.global);
-      if (this.agreed(declaring.concat(silent ?? []), server)) continue;
-      for (const workspace of declaring) found.add(workspace);
+      if (this.agreed(workspaces, server)) continue;
+      for (const { workspace } of same) found.add(workspace);
     }
     return found;
   }
@@ -88,8 +60,11 @@ export class Endpoints {
   fits(workspace: string, offer: Offer): boolean {
     if (this.ownConfig(workspace).problem) return false;
     const [here, { made }] = [this.find(workspace, offer.server), offer];
+    if (!here) return true;
     // With a URL unknown, only the user's own global declaration gets the benefit of the doubt.
-    if (!here || (made ? isSameServer(here, made) : here.file === this.global.file)) return true;
+    if (made ? isSameServer(here, made) : here.file === this.declared.globalServers.file) {
+      return true;
+    }
     const wanted = this.consentFor(workspace, offer);
     return this.consents.some((given) =>
       given.workspace === workspace && given.server === offer.server &&
@@ -97,10 +72,10 @@ export class Endpoints {
     );
   }
 
-  /** Whether the workspace is known to use another URL, which is more than not fitting. */
-  isElsewhere(workspace: string, offer: Offer): boolean {
-    return !!offer.made?.url && !!this.find(workspace, offer.server)?.url &&
-      !this.fits(workspace, offer);
+  /** Whether any of the workspaces is known to use another URL, which is more than not fitting. */
+  isElsewhere(workspaces: string[], offer: Offer): boolean {
+    return !!offer.made?.url &&
+      workspaces.some((it) => this.find(it, offer.server)?.url && !this.fits(it, offer));
   }
 
   /** What would allow it. Nothing does if the workspace's `mcp.json` cannot be read. */
@@ -125,22 +100,5 @@ export class Endpoints {
       : "";
     return `${server} is ${shownEndpoint(here)} in ${here.file}, ` +
       `but the sign-in was made for ${origin}${difference}`;
-  }
-
-  #configFor(workspace: string, server: string): McpConfig {
-    const own = this.ownConfig(workspace);
-    return own.problem || own.urls.has(server) ? own : this.global;
-  }
-
-  #read(file: string): McpConfig {
-    if (!this.#configs.has(file)) this.#configs.set(file, readMcpConfig(file));
-    return this.#configs.get(file)!;
-  }
-
-  #envOf(workspace: string): Env {
-    const { env, config } = this.#bridge;
-    const { profile = "", variables = [] } = this.launches.get(workspace) ?? {};
-    const recorded = Object.fromEntries(variables.map(([name, value]) => [name, value ?? ""]));
-    return withOverrides(env, { ...recorded, ...config.profiles[profile]?.env });
   }
 }

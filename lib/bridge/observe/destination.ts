@@ -1,11 +1,10 @@
 // A project's mcp-auth.json, as the place where a link goes.
-import { authFilePath } from "../cursor/home.ts";
-import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
-import { basename, canonicalPath, dirname, resolveFrom } from "../system/paths.ts";
-import { lstatIfExists } from "../system/read.ts";
-import type { BridgeHome } from "./home.ts";
-
-export type Destination = "absent" | "linked" | "foreign-link" | "file" | "special";
+import { authFilePath } from "../../cursor/home.ts";
+import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
+import { basename, canonicalPath, dirname, resolveFrom } from "../../system/paths.ts";
+import { lstatIfExists } from "../../system/read.ts";
+import type { BridgeHome } from "../home.ts";
+import type { Destination } from "../snapshot.ts";
 
 /** `info` is what `lstat` said of `path`. */
 export function destinationAt(
@@ -35,15 +34,4 @@ function leadsToMaster(home: BridgeHome, link: string): boolean {
   const target = resolveFrom(dirname(link), Deno.readLinkSync(link));
   return target === home.master || (basename(target) === basename(home.master) &&
     attempt(() => canonicalPath(dirname(target))) === home.dir);
-}
-
-/** Removes a member's link or copy. */
-export function removeAuthFile(path: string): void {
-  try {
-    Deno.removeSync(path);
-  } catch (error) {
-    throw new CursorIdError("failed", `cannot remove the link ${path}: ${reasonOf(error)}`, {
-      hint: `make ${dirname(path)} writable by this user`,
-    });
-  }
 }

@@ -1,145 +1,124 @@
-// Step one of a sync: what each project's folder in the Cursor home holds now.
-import {
-  type AuthFile,
-  MAX_MASTER_BYTES,
-  MAX_SOURCE_BYTES,
-  readAuthFile,
-} from "../cursor/auth_file.ts";
-import { FolderSearch } from "../cursor/folder_search.ts";
-import { authFilePath, projectDir } from "../cursor/home.ts";
-import { listProjects } from "../cursor/projects.ts";
-import { repositoryOf, slugOf, trustedPath, type Workspace } from "../cursor/workspace.ts";
-import { attempt } from "../system/errors.ts";
-import { complaintOf, lstatIfExists } from "../system/read.ts";
-import { type Destination, destinationAt } from "./destination.ts";
+// What each project's folder in the Cursor home holds now.
+import { MAX_MASTER_BYTES, MAX_SOURCE_BYTES, readAuthFile } from "../../cursor/auth_file.ts";
+import { FolderSearch } from "../../cursor/folder_search.ts";
+import { authFilePath, projectDir } from "../../cursor/home.ts";
+import { listProjects } from "../../cursor/projects.ts";
+import { folderIdOf, repositoryOf, slugOf, trustedPath } from "../../cursor/workspace.ts";
+import { attempt } from "../../system/errors.ts";
+import { complaintOf, lstatIfExists } from "../../system/read.ts";
+import type { BridgeHome } from "../home.ts";
+import type { BridgeRequest } from "../request.ts";
+import type { Exclusion, Project } from "../snapshot.ts";
+import type { Ledger, Member, ProjectRecord } from "../store/ledger.ts";
+import { destinationAt } from "./destination.ts";
 import type { Whereabouts } from "./exclusions.ts";
-import type { BridgeHome } from "./home.ts";
-import type { Place } from "./merge/types.ts";
-import type { Ledger, Member, ProjectRecord } from "./store/ledger.ts";
 
-export interface Project extends Place, Whereabouts {
-  /** Its auth file's path, and what is there. */
-  path: string;
-  destination: Destination;
-  info?: Deno.FileInfo;
-  /** Absent unless it was read. */
-  file?: AuthFile;
-  /** Why the file cannot be used just now. */
-  problem?: string;
-  /** Set while the ledger's record of the file is up to date. */
-  stamp?: string;
-  /** Its file could not be read at all, and so may hold a refresh that has not been collected. */
-  isUnreadable?: boolean;
-  /** A source that nothing depended on, and that is just as the ledger has it. */
-  isIdle?: boolean;
-  /** A source in the same repository as a member. */
-  isNearMember?: boolean;
-  member?: Member;
-  isJoining?: boolean;
-  /** A member whose folder has been deleted. */
-  isGone?: boolean;
-  /** An excluded project that the merge does not get to see. */
-  isIgnored?: boolean;
-}
-
-export interface ObserveOptions {
+interface ProjectOptions {
   ledger: Ledger;
+  request: BridgeRequest;
   userHome: string;
-  exclusionOf(project: Whereabouts): Place["exclusion"];
-  /** The workspace that is to become, or stay, a member. */
-  joining?: Workspace;
-  /** The members that are to stop being one. */
-  leaving?: "all" | string;
-  /** From any other source, only the refreshes and sign-outs of what is in use are taken. */
-  takesNewsFrom(slug: string): boolean;
+  exclusionOf(project: Whereabouts): Exclusion | undefined;
+  /** Without this, a source gives only the refreshes and sign-outs of what is in use. */
+  takesNews: boolean;
+  readsIdle: boolean;
 }
 
-export function observeProjects(home: BridgeHome, options: ObserveOptions): Project[] {
-  const { ledger, joining, exclusionOf } = options;
+export function observeProjects(
+  home: BridgeHome,
+  options: ProjectOptions,
+): { projects: Project[]; idle: ProjectRecord[] } {
+  const { ledger, request, exclusionOf } = options;
   const members = new Map(ledger.members.map((member) => [member.slug, member]));
   const records = new Map(ledger.projects.map((record) => [record.slug, record]));
-  const search = new FolderSearch(options.userHome);
+  const asked = Map.groupBy(request.kind === "link" ? request.workspaces : [], (it) => it.slug);
+  const hasNewcomer = [...asked.keys()].some((slug) => !members.has(slug));
+  const unlinksAll = request.kind === "unlink" && request.slugs === "all";
   const listed = new Set(listProjects(home));
-  const hasNewcomer = joining && !members.has(joining.slug);
-  const held = heldNames(ledger);
-  const projects: Project[] = [];
-  for (const slug of new Set([...listed, ...members.keys(), ...joining ? [joining.slug] : []])) {
+  const search = new FolderSearch(options.userHome);
+  function locate(slug: string): string[] {
+    const noted = trustedPath(home, slug);
+    return noted ? [noted] : search.find(slug);
+  }
+
+  const [receivers, sources]: [Project[], Project[]] = [[], []];
+  for (const slug of new Set([...listed, ...members.keys(), ...asked.keys()])) {
     const project = inspect(home, slug, listed.has(slug));
-    project.member = members.get(slug);
     // A link made by hand counts too, unless it is in a folder that Cursor would never look in.
-    if (project.destination === "linked" && (slugOf(slug) === slug || options.leaving === "all")) {
-      project.member ??= { slug, workspaces: [] };
-    }
-    if (project.member || slug === joining?.slug) {
-      observeMember(project, { ...options, locate: () => locate(home, slug, search) });
-    } else if (project.destination === "absent") continue;
-    else {
+    const isLinkedByHand = project.destination === "linked" &&
+      (slugOf(slug) === slug || unlinksAll);
+    const member = members.get(slug) ?? (isLinkedByHand ? { slug, workspaces: [] } : undefined);
+    if (member || asked.has(slug)) {
+      const named = asked.get(slug)?.map(({ path }) => path) ?? [];
+      const known = [...new Set([...member?.workspaces ?? [], ...named])];
+      placeMember(project, member, known.length > 0 ? known : locate(slug));
+      receivers.push(project);
+    } else if (project.destination !== "absent") {
       const record = records.get(slug);
-      project.stamp = stampOf(project.info);
-      const isUnchanged = !!record?.stamp && record.stamp === project.stamp;
+      if (!isUnchanged(project, record)) placeSource(project, record, locate(slug));
       // A folder that could not be found before matters again only to a newcomer.
-      if (isUnchanged && (record.folders || !hasNewcomer)) recall(project, record);
-      else recall(project, record, isUnchanged ? search.find(slug) : locate(home, slug, search));
-      project.exclusion = exclusionOf(project);
-      // An excluded project is followed only for the sake of what it has shared before.
-      project.isIgnored = project.info?.isSymlink ||
-        (!!project.exclusion && !record?.stamp && !held.has(slug));
-      project.isIdle = isUnchanged && !project.exclusion &&
-        project.folders.length === (record.folders?.length ?? 0);
-      if (project.isIgnored) project.stamp = undefined;
-      else if (options.takesNewsFrom(slug)) {
-        if (!project.isIdle) readProject(project, MAX_SOURCE_BYTES);
-      } else if (!project.isIdle) collectOnly(project, { record, held: held.get(slug) });
-    }
-    projects.push(project);
+      else placeSource(project, record, hasNewcomer && !record?.folders ? search.find(slug) : []);
+      sources.push(project);
+    } else continue;
+    project.exclusion = exclusionOf(project);
   }
-  const repositories = new Set(projects.filter((it) => it.gets).flatMap((it) => it.repositories));
-  for (const project of projects) {
-    if (project.gets || project.isIgnored) continue;
-    project.isNearMember = project.repositories.some((it) => repositories.has(it));
+
+  const repositories = new Set(receivers.flatMap((project) => project.repositories));
+  function isIdle(project: Project): boolean {
+    const record = records.get(project.slug);
+    return isUnchanged(project, record) && !project.exclusion &&
+      project.folders.length === (record?.folders?.length ?? 0) &&
+      !project.repositories.some((it) => repositories.has(it));
   }
-  return projects;
+  // What the ledger knows of idle sources is packed together, so it is all of them or none.
+  const idle = ledger.projects.filter(({ stamp }) => stamp);
+  const active = sources.filter((project) => !isIdle(project));
+  const skipsIdle = !options.readsIdle && sources.length - active.length === idle.length;
+
+  const held = heldNames(ledger);
+  const toRead = skipsIdle ? active : sources;
+  for (const project of receivers) if (project.destination === "file") read(project);
+  for (const project of toRead) {
+    readSource(project, { ...options, record: records.get(project.slug), held });
+  }
+  const projects = [...receivers, ...toRead].sort((a, b) => a.slug < b.slug ? -1 : 1);
+  return { projects, idle: skipsIdle ? idle : [] };
 }
 
 function inspect(home: BridgeHome, slug: string, isRealFolder: boolean): Project {
   const path = authFilePath(home, slug);
-  const project: Project = {
-    key: slug,
-    maker: slug,
-    role: "source",
-    modifiedAt: 0,
-    folders: [],
-    repositories: [],
-    path,
-    destination: "special",
-  };
+  const project: Project = { slug, folders: [], repositories: [], path, destination: "special" };
   try {
     // Nothing is read or written through a project folder that is a link.
     if (!isRealFolder && lstatIfExists(projectDir(home, slug))) return project;
-    project.info = lstatIfExists(path);
+    const info = project.info = lstatIfExists(path);
     project.destination = destinationAt(home, project);
-    project.modifiedAt = project.info?.mtime?.getTime() ?? 0;
+    project.stamp = info &&
+      `${info.size} ${info.mtime?.getTime()} ${info.ctime?.getTime()} ${info.ino}`;
   } catch (error) {
     project.problem = complaintOf(error);
-    project.isUnusable = project.isUnreadable = true;
   }
   return project;
 }
 
-function stampOf(info: Deno.FileInfo | undefined): string | undefined {
-  return info && `${info.size} ${info.mtime?.getTime()} ${info.ctime?.getTime()} ${info.ino}`;
+function isUnchanged({ stamp }: Project, record: ProjectRecord | undefined): boolean {
+  return !!stamp && stamp === record?.stamp;
 }
 
-function locate(home: BridgeHome, slug: string, search: FolderSearch): string[] {
-  const noted = trustedPath(home, slug);
-  return noted ? [noted] : search.find(slug);
+function placeMember(project: Project, member: Member | undefined, folders: string[]): void {
+  const present = folders.filter((folder) => !isMissing(folder));
+  const isGone = folders.length > 0 && present.length === 0;
+  project.member = member && { ...member, isGone };
+  project.folders = isGone ? folders : present;
+  project.repositories = repositoriesOf(project.folders, member?.repositories);
+  project.folderId = folderIdOf(present[0]) ?? member?.folderId;
 }
 
-/** Gives a project the folders that were found, or if it has since been deleted, those on record. */
-function recall(project: Project, record: ProjectRecord | undefined, found: string[] = []): void {
+/** Gives a source the folders that were found, or if it has since been deleted, those on record. */
+function placeSource(project: Project, record: ProjectRecord | undefined, found: string[]): void {
   const isNews = record?.folders ? found.some((folder) => !isMissing(folder)) : found.length > 0;
   project.folders = isNews ? found : record?.folders ?? [];
   project.repositories = repositoriesOf(isNews ? found : [], record?.repositories);
+  project.folderId = isNews ? folderIdOf(found[0]) : record?.folderId;
 }
 
 /** A worktree that is being deleted loses its `.git` file, and must stay excluded all the same. */
@@ -148,49 +127,38 @@ function repositoriesOf(folders: string[], recorded: string[] | undefined): stri
   return recorded && found.every((it, i) => it === folders[i]) ? recorded : found;
 }
 
-/** Takes from a source only what has become of the sign-ins that are in use. */
-function collectOnly(
+function readSource(
   project: Project,
-  { record, held }: { record?: ProjectRecord; held?: Set<string> },
+  { takesNews, record, held }: {
+    takesNews: boolean;
+    record?: ProjectRecord;
+    held: Map<string, Set<string>>;
+  },
 ): void {
-  if (held && !record?.stamp) readProject(project, MAX_SOURCE_BYTES);
-  project.entries &&= new Map([...project.entries].filter(([name]) => held!.has(name)));
-  project.isUnusable = !project.entries;
-  project.stamp = record?.stamp;
+  const names = held.get(project.slug);
+  // An excluded project is followed only for the sake of what it has shared before.
+  if (project.info?.isSymlink || (project.exclusion && !record?.stamp && !names)) {
+    project.stamp = project.problem = undefined;
+  } else if (takesNews || isUnchanged(project, record)) read(project);
+  else {
+    if (names && !record?.stamp) read(project);
+    project.entries &&= new Map([...project.entries].filter(([name]) => names?.has(name)));
+    // The next sync must still see that the file has changed.
+    project.stamp = record?.stamp;
+  }
 }
 
-function observeMember(
-  project: Project,
-  { joining, leaving, exclusionOf, locate }: ObserveOptions & { locate(): string[] },
-): void {
-  const { key, member, destination } = project;
-  const isJoining = key === joining?.slug;
-  project.isJoining = isJoining;
-  const known = [...new Set([...member?.workspaces ?? [], ...isJoining ? [joining.path] : []])];
-  const all = known.length > 0 ? known : locate();
-  const present = all.filter((folder) => !isMissing(folder));
-  project.isGone = all.length > 0 && present.length === 0;
-  project.folders = project.isGone ? all : present;
-  project.repositories = repositoriesOf(project.folders, member?.repositories);
-  project.exclusion = exclusionOf(project);
-  // A file that is being adopted is read one last time as a source's.
-  if (member || destination !== "file") project.role = "member";
-  project.gets = leaving === "all" || leaving === key ? "own" : "shared";
-  if (project.isGone) project.gets = "nothing";
-  if (destination === "file") readProject(project, member ? MAX_MASTER_BYTES : MAX_SOURCE_BYTES);
-}
-
-export function readProject(project: Project, maxBytes: number): void {
+function read(project: Project): void {
+  const { path, info, member } = project;
+  const maxBytes = member ? MAX_MASTER_BYTES : MAX_SOURCE_BYTES;
   try {
-    if (project.info) project.file = readAuthFile(project.path, { info: project.info, maxBytes });
+    if (info) project.file = readAuthFile(path, { info, maxBytes });
     project.entries = project.file?.entries;
     if (!project.entries) project.problem ??= project.file?.problem;
   } catch (error) {
     project.problem = complaintOf(error);
   }
-  project.isUnreadable = !!project.problem && !project.file;
-  project.isUnusable = !project.entries;
-  if (project.isUnusable) project.stamp = undefined;
+  if (!project.entries) project.stamp = undefined;
 }
 
 /** A folder that merely cannot be entered is not gone. */
@@ -198,7 +166,7 @@ function isMissing(folder: string): boolean {
   return attempt(() => !lstatIfExists(folder)) ?? false;
 }
 
-/** The names under which each place that is not idle holds a sign-in. */
+/** The names under which each project that is not idle holds a sign-in. */
 function heldNames({ servers }: Ledger): Map<string, Set<string>> {
   const names = new Map<string, Set<string>>();
   for (const { name, holdings } of servers) {

@@ -1,25 +1,23 @@
 // Format 1 knew one account for each name, by its client id, and not which file held what. The
 // upgrade works that out from the files, so that nothing already seen counts as a new sign-in.
 import * as v from "valibot";
-import { MAX_SOURCE_BYTES, readAuthFile } from "../../cursor/auth_file.ts";
 import { type Entries, type Entry, toEntry } from "../../cursor/entry.ts";
-import { authFilePath } from "../../cursor/home.ts";
-import { listProjects } from "../../cursor/projects.ts";
 import { slugOf } from "../../cursor/workspace.ts";
-import { attempt } from "../../system/errors.ts";
 import { fingerprint } from "../../system/fingerprint.ts";
 import { isObject, type JsonObject } from "../../system/json.ts";
 import { type Endpoint, withoutQuery } from "../endpoint.ts";
-import type { Endpoints } from "../endpoints.ts";
-import type { BridgeHome } from "../home.ts";
-import { MASTER } from "../merge/types.ts";
+import type { Declarations } from "../snapshot.ts";
 import {
   type Consent,
   emptyLedger,
   type Holding,
   type Ledger,
   type LedgerSignIn,
+  LIVE,
+  MASTER,
   type ServerRecord,
+  signOut,
+  WITHDRAWN,
 } from "./ledger.ts";
 
 const texts = v.array(v.string());
@@ -62,50 +60,52 @@ export type Format1 = v.InferOutput<typeof format1>;
 type OldServer = Format1["servers"][number];
 type Held = v.InferOutput<typeof held>;
 
-interface Upgrade {
-  old: Format1;
-  endpoints: Endpoints;
+/** What the upgrade needs to know besides the old ledger. */
+export interface Surroundings {
   /** The projects' regular files, the oldest first. */
-  files: { slug: string; entries: Entries; at: number }[];
+  files: { slug: string; entries: Entries; at: number; isExcluded: boolean }[];
+  /** Of the workspaces that `workspacesIn` names. */
+  declarations: Map<string, Declarations>;
+}
+
+interface Upgrade extends Surroundings {
+  old: Format1;
   members: Set<string>;
 }
 
-export function upgradeFormat1(
-  old: Format1,
-  { home, endpoints, isExcluded }: {
-    home: BridgeHome;
-    endpoints: Endpoints;
-    isExcluded(slug: string): boolean;
-  },
-): Ledger {
-  const files = listProjects(home).flatMap((slug) => {
-    const path = authFilePath(home, slug);
-    const file = attempt(() =>
-      readAuthFile(path, { info: Deno.lstatSync(path), maxBytes: MAX_SOURCE_BYTES })
-    );
-    return file?.entries ? { slug, entries: file.entries, at: file.info.mtime!.getTime() } : [];
-  }).sort((a, b) => a.at - b.at);
+/** The workspaces whose URLs the old ledger has recorded in part. */
+export function workspacesIn({ servers, consents }: Format1): string[] {
+  return servers.flatMap(({ holding, standby }) => [holding, standby])
+    .flatMap((held) => held?.endpoint ? workspaceOf(held.endpoint.file) : [])
+    .concat(consents.map(({ workspace }) => workspace));
+}
 
+function workspaceOf(mcpConfig: string): string {
+  return mcpConfig.replace(/\/\.cursor\/mcp\.json$/, "");
+}
+
+export function upgradeFormat1(old: Format1, { files, declarations }: Surroundings): Ledger {
   const workspaces = Map.groupBy(old.workspaces, slugOf);
   // Format 1 forgot an excluded workspace once Cursor had replaced its link. A shared sign-in in
   // the file of one that was launched, or of a Kandev task, can only have come through that link.
   const launched = new Set(old.launches.map(({ workspace }) => slugOf(workspace)));
-  for (const { slug, entries } of files) {
-    const wasLinked = !workspaces.has(slug) && isExcluded(slug) &&
+  for (const { slug, entries, isExcluded } of files) {
+    const wasLinked = !workspaces.has(slug) && isExcluded &&
       (launched.has(slug) || slug.includes("kandev-tasks")) &&
       old.servers.some((server) => isShared(entries.get(server.name), server, slug));
     if (wasLinked) workspaces.set(slug, []);
   }
 
-  const upgrade = { old, endpoints, files, members: new Set(workspaces.keys()) };
+  const upgrade = { old, declarations, files, members: new Set(workspaces.keys()) };
   const servers = old.servers.map((server) => upgradeServer(server, upgrade));
   return {
     ...emptyLedger(),
     servers,
     members: [...workspaces].map(([slug, workspaces]) => ({ slug, workspaces })),
+    formerLinks: old.departed,
     launches: old.launches,
     excludedRoots: old.excludedRoots,
-    consents: old.consents.map((consent) => upgradeConsent(consent, { servers, endpoints })),
+    consents: old.consents.map((consent) => upgradeConsent(consent, { servers, declarations })),
   };
 }
 
@@ -124,6 +124,7 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
   function add({ tokens, client, value }: Entry, more: Partial<LedgerSignIn>): LedgerSignIn {
     const signIn = {
       id: signIns.length + 1,
+      state: LIVE,
       tokens: tokens!,
       client,
       at: 0,
@@ -132,7 +133,7 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
     };
     signIns.push(signIn);
     byTokens.set(tokens, signIn);
-    if (!signIn.isWithdrawn) byClient.set(client, signIn);
+    if (signIn.state.is === "live") byClient.set(client, signIn);
     return signIn;
   }
   function addHeld(held: Held | undefined): LedgerSignIn | undefined {
@@ -155,7 +156,7 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
 
   /** Gives spent tokens to the sign-in of their client. */
   function spend(found: Entry): LedgerSignIn {
-    const owner = byClient.get(found.client) ?? add(found, { isWithdrawn: true });
+    const owner = byClient.get(found.client) ?? add(found, { state: WITHDRAWN });
     if (owner.tokens !== found.tokens) owner.spent = [...owner.spent ?? [], found.tokens!];
     byTokens.set(found.tokens, owner);
     return owner;
@@ -191,7 +192,7 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
     if (!signIn && sameClient && !seen.has(found.tokens) && holdings.has(slug)) continue;
     if (!signIn && !seen.has(found.client ?? found.tokens)) continue;
     // Tokens that were passed over for others of their client may be spent.
-    signIn ??= add(found, { at, isWithdrawn: sameClient && seen.has(found.tokens) || undefined });
+    signIn ??= add(found, { at, state: sameClient && seen.has(found.tokens) ? WITHDRAWN : LIVE });
     // Format 1 took a worktree whose link was replaced for the source of what it refreshed.
     const hasSource = signIn.madeIn && !upgrade.members.has(signIn.madeIn);
     if (!signIn.origin && !(isMember ? signIn.madeIn : hasSource)) signIn.madeIn = slug;
@@ -203,7 +204,7 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
   const unclaimed = old.superseded.filter((tokens) => !byTokens.has(tokens));
   if (heir && unclaimed.length > 0) heir.spent = [...unclaimed, ...heir.spent ?? []];
   const nextId = signIns.length + 1;
-  if (signedOut) { for (const signIn of signIns) signIn.signedOutAt = nextId; }
+  if (signedOut) signIns.forEach((signIn) => signOut(signIn, nextId));
   const registration = !shared && source ? { source, entry: old.holding!.entry } : undefined;
   const record = { name, nextId, signIns, holdings: [...holdings.values()] };
   return { ...record, shared: shared?.id, signedOut, registration };
@@ -213,9 +214,9 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
 function upgradeEndpoint(
   { url, shown, file }: NonNullable<Held["endpoint"]>,
   server: string,
-  { endpoints }: Upgrade,
+  { declarations }: Upgrade,
 ): Endpoint {
-  const now = endpoints.find(file.replace(/\/\.cursor\/mcp\.json$/, ""), server);
+  const now = declarations.get(workspaceOf(file))?.endpoints.get(server);
   const isSame = now?.file === file && (now.url && withoutQuery(now.url)) === url;
   return isSame ? now : { url, declared: shown, file };
 }
@@ -223,9 +224,12 @@ function upgradeEndpoint(
 /** Format 1 also knew a URL that cannot be worked out by its fingerprint only. */
 function upgradeConsent(
   consent: Consent,
-  { servers, endpoints }: { servers: ServerRecord[]; endpoints: Endpoints },
+  { servers, declarations }: {
+    servers: ServerRecord[];
+    declarations: Surroundings["declarations"];
+  },
 ): Consent {
-  const here = endpoints.find(consent.workspace, consent.server);
+  const here = declarations.get(consent.workspace)?.endpoints.get(consent.server);
   const asRecorded = here?.url ? withoutQuery(here.url) : fingerprint(here?.declared ?? "");
   const record = servers.find(({ name }) => name === consent.server);
   const made = record?.signIns.find(({ id }) => id === record.shared)?.endpoint?.url;

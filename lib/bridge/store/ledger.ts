@@ -2,10 +2,26 @@
 import type { JsonObject } from "../../system/json.ts";
 import type { Endpoint } from "../endpoint.ts";
 
+/** The master's name among the places. No slug has a slash. */
+export const MASTER = "/";
+
+const MAX_HELD = 8;
+
+export type SignInState =
+  | { is: "live" }
+  /** The source that it belonged to is gone. */
+  | { is: "withdrawn" }
+  /** Only a sign-in with this id or a higher one may take its place. */
+  | { is: "signed-out"; firstSuccessorId: number };
+
+export const LIVE: SignInState = { is: "live" };
+export const WITHDRAWN: SignInState = { is: "withdrawn" };
+
 /** One grant from a provider. Tokens belong to it only by following its last ones in one file. */
 export interface LedgerSignIn {
   /** Rises in the order in which the sign-ins to one server were first seen. */
   id: number;
+  state: SignInState;
   /** Fingerprints of its latest tokens, its `client_id`, and the tokens that refreshes replaced. */
   tokens: string;
   client?: string;
@@ -25,12 +41,8 @@ export interface LedgerSignIn {
   refreshedInMember?: boolean;
   /** Whether a refresh replaces its refresh token; absent until one has been seen. */
   rotates?: boolean;
-  /** Once it is signed out: the lowest id that may take its place. */
-  signedOutAt?: number;
-  /** Its source is gone. */
-  isWithdrawn?: boolean;
-  /** It was made in an excluded project, and goes nowhere else. */
-  isConfined?: boolean;
+  /** Why it stays in the project where it was made: that is excluded, or its account is unknown. */
+  confinedBy?: "exclusion" | "doubt";
 }
 
 /** What one place has under one server name. */
@@ -44,6 +56,8 @@ export interface Holding {
   isBare?: boolean;
   /** The `cursorView` of what the bridge last put there. */
   view?: string;
+  /** When the bridge gave it another account at a fixed client. An agent may have the earlier one. */
+  switchedAt?: number;
 }
 
 /** Everything that is remembered about one server name. */
@@ -67,6 +81,7 @@ export interface Member {
   slug: string;
   /** The folders that were linked. Several can have one slug. */
   workspaces: string[];
+  folderId?: string;
   repositories?: string[];
   /** Whether it was left with a link, and so may have written to the master since. */
   hadLink?: boolean;
@@ -75,10 +90,11 @@ export interface Member {
 /** What need not be found out again about a project that is not a member. */
 export interface ProjectRecord {
   slug: string;
-  /** Its auth file's size, times and inode. Without this, the file is read at each sync. */
+  /** Its auth file's size, times and inode, if it is idle. Any other is read at each sync. */
   stamp?: string;
   /** Remembered since a worktree that has been deleted must stay excluded. */
   folders?: string[];
+  folderId?: string;
   repositories?: string[];
 }
 
@@ -102,13 +118,17 @@ export interface Ledger {
   servers: ServerRecord[];
   members: Member[];
   projects: ProjectRecord[];
+  /** The last members whose folders went, so that `doctor` can tell if one was only moved. */
+  departed?: { folders: string[]; folderId?: string }[];
+  /** Workspaces that lost their links since the last sync, and may have saved to the master. */
+  formerLinks?: string[];
   launches: Launch[];
   excludedRoots: string[];
   consents: Consent[];
   /** The config last used, and what it excluded, for the work that a broken one must not stop. */
   lastConfig: { path?: string; exclude_roots: string[]; never_share: string[] };
   /** The watcher was stopped, and nothing has restored the members since. */
-  isParked?: boolean;
+  isStopped?: boolean;
 }
 
 export function emptyLedger(): Ledger {
@@ -121,4 +141,13 @@ export function emptyLedger(): Ledger {
     consents: [],
     lastConfig: { exclude_roots: [], never_share: [] },
   };
+}
+
+export function signOut(signIn: LedgerSignIn, firstSuccessorId: number): void {
+  if (signIn.state.is !== "signed-out") signIn.state = { is: "signed-out", firstSuccessorId };
+}
+
+/** A holding's `ids` once it holds this sign-in. */
+export function withLatest(ids: number[], { id }: LedgerSignIn): number[] {
+  return [id, ...ids.filter((other) => other !== id)].slice(0, MAX_HELD);
 }

@@ -24,8 +24,3 @@ export function readMaster({ master: path }: BridgeHome): AuthFile | undefined {
     });
   }
 }
-
-/** Cursor up to 1.2.0 saves its refreshes by writing in place. */
-export function isWritable({ mode }: Deno.FileInfo): boolean {
-  return (mode! & 0o200) !== 0;
-}

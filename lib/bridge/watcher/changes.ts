@@ -1,87 +1,118 @@
-import { attempt } from "../../system/errors.ts";
-import { dirname } from "../../system/paths.ts";
-import { isFolder } from "../../system/read.ts";
+// Notices when one of a list of files changes. It looks at each of them every second, and within
+// the Cursor home the kernel also tells it at once. No other folder is watched that way: Deno hangs
+// for good when a named pipe is made in a watched folder, and macOS watches all that is below one.
+import { SECOND } from "../../system/duration.ts";
+import { attempt, reasonOf } from "../../system/errors.ts";
+import { dirname, isUnder } from "../../system/paths.ts";
 
-/** Folders are what is watched, as a file that is saved by rename is a new file each time. */
-export interface WatchList {
-  folders: string[];
-  /** The files, and the missing folders on the way to each from the one that is watched for it. */
-  paths: string[];
-}
+const POLL_MS = SECOND;
+const POLL_ALONE_MS = 250;
 
-export function watchListFor(files: string[]): WatchList {
-  const [folders, paths] = [new Set<string>(), new Set<string>()];
-  // An mcp.json or the config may be a link into a dotfiles repository.
-  for (
-    let path of files.flatMap((file) => [
-      file,
-      attempt(() => Deno.realPathSync(file)) ?? file,
-    ])
-  ) {
-    while (!paths.has(path)) {
-      paths.add(path);
-      path = dirname(path);
-      if (!folders.has(path) && !canBeWatched(path)) continue;
-      folders.add(path);
-      break;
-    }
-  }
-  return { folders: [...folders].sort(), paths: [...paths].sort() };
-}
-
-/** Watching a folder takes leave to read it. */
-function canBeWatched(path: string): boolean {
-  if (!isFolder(path)) return false;
-  return attempt(() => (Deno.openSync(path).close(), true)) ?? false;
-}
-
-/** Reports changes to the files of a list, without polling. */
 export class Changes {
+  /** Why the kernel is not reporting changes, if it is not. */
+  problem?: string;
+  #cursorHome: string;
   #onChange: (isRemoval: boolean) => void;
-  #watcher?: Deno.FsWatcher;
-  #listening?: Promise<void>;
-  /** The list as text; absent if a folder in it may have been made anew. */
-  #following?: string;
+  #stamps = new Map<string, string>();
+  #timer?: ReturnType<typeof setInterval>;
+  #watch?: { watcher: Deno.FsWatcher; folders: string[]; listening: Promise<void> };
+  /** Whether a watched folder may have been made anew, which ends its watch. */
+  #isWatchStale = false;
 
-  constructor(onChange: (isRemoval: boolean) => void) {
+  constructor(cursorHome: string, onChange: (isRemoval: boolean) => void) {
+    this.#cursorHome = cursorHome;
     this.#onChange = onChange;
   }
 
-  /** Returns true if it had to start afresh, and so may have missed a change. */
-  async follow(list: WatchList): Promise<boolean> {
-    const text = JSON.stringify(list);
-    if (text === this.#following) return false;
+  /** Takes the files as they are now for seen. Call it just before each sync. */
+  reset(): void {
+    for (const path of this.#stamps.keys()) this.#stamps.set(path, this.#stampOf(path));
+  }
+
+  /** Follows these files from now on. One that is new to the list counts as changed. */
+  async follow(files: string[]): Promise<void> {
+    const hasNewFile = files.some((path) => !this.#stamps.has(path));
+    this.#stamps = new Map(files.map((path) => [path, this.#stamps.get(path) ?? ""]));
+    const folders = [...new Set(files.map(dirname))].sort()
+      .filter((folder) => isUnder(folder, this.#cursorHome) && canBeOpened(folder));
+    if (this.#isWatchStale || `${folders}` !== `${this.#watch?.folders}`) {
+      await this.#rewatch(folders);
+    }
+    clearInterval(this.#timer);
+    this.#timer = setInterval(() => this.#poll(), this.problem ? POLL_ALONE_MS : POLL_MS);
+    if (hasNewFile) this.#onChange(false);
+  }
+
+  /** The kernel's watch is left to end with the process, since closing one can hang. */
+  close(): void {
+    clearInterval(this.#timer);
+  }
+
+  #poll(): void {
+    for (const [path, stamp] of this.#stamps) {
+      const now = this.#stampOf(path);
+      if (now !== stamp) return this.#onChange(now === "missing");
+    }
+  }
+
+  async #rewatch(folders: string[]): Promise<void> {
+    const pipe = [...new Set([...this.#watch?.folders ?? [], ...folders])].flatMap(pipesIn)[0];
+    if (pipe) return this.#pollAlone(`${pipe} is a named pipe`);
     // Deno counts the watchers of a path, so a folder that was made anew needs the old one gone.
-    await this.close();
+    attempt(() => this.#watch?.watcher.close());
+    await this.#watch?.listening;
+    [this.#watch, this.#isWatchStale, this.problem] = [undefined, false, undefined];
     try {
-      this.#watcher = Deno.watchFs(list.folders, { recursive: false });
-      this.#following = text;
-      this.#listening = this.#listen(this.#watcher, list);
+      const watcher = Deno.watchFs(folders, { recursive: false });
+      this.#watch = { watcher, folders, listening: this.#listen(watcher, new Set(folders)) };
     } catch (error) {
       // A folder can go between being looked at and being watched.
-      if (list.folders.every(canBeWatched)) throw error;
+      if (!folders.every(canBeOpened)) return this.#onChange(true);
+      const limits = "on Linux, raise fs.inotify.max_user_watches and max_user_instances";
+      this.#pollAlone(`${reasonOf(error).replace(/\.? about \[.*/s, "")}; ${limits}`);
     }
-    return true;
   }
 
-  async close(): Promise<void> {
-    attempt(() => this.#watcher?.close());
-    await this.#listening;
-    this.#following = undefined;
+  #pollAlone(cause: string): void {
+    this.problem = "the watcher is not told of changes, and so looks for them four times a " +
+      `second: ${cause}`;
   }
 
-  async #listen(watcher: Deno.FsWatcher, list: WatchList): Promise<void> {
-    const [folders, files] = [new Set(list.folders), new Set(list.paths)];
+  async #listen(watcher: Deno.FsWatcher, folders: Set<string>): Promise<void> {
     try {
       for await (const { kind, paths, flag } of watcher) {
         if (kind === "access") continue;
-        if (paths.some((path) => folders.has(path))) this.#following = undefined;
-        else if (!flag && !paths.some((path) => files.has(path))) continue;
+        if (paths.some((path) => folders.has(path))) this.#isWatchStale = true;
+        else if (!flag && !paths.some((path) => this.#stamps.has(path))) continue;
         this.#onChange(kind === "remove");
       }
     } catch {
-      this.#following = undefined;
+      this.#isWatchStale = true;
       this.#onChange(false);
     }
   }
+
+  /** An mcp.json or the config may be a link into a dotfiles repository, so links are followed. */
+  #stampOf(path: string): string {
+    const info = attempt(() => Deno.statSync(path));
+    if (!info) return "missing";
+    // Of a project's own folder it matters only that it is there.
+    if (info.isDirectory && !isUnder(path, this.#cursorHome)) return "folder";
+    return `${info.ino} ${info.size} ${info.mode} ${info.mtime?.getTime()} ${info.ctime?.getTime()}`;
+  }
+}
+
+/** The kernel watches only a folder that this user may read. */
+function canBeOpened(folder: string): boolean {
+  return attempt(() =>
+    Deno.statSync(folder).isDirectory && (Deno.openSync(folder).close(), true)
+  ) ??
+    false;
+}
+
+function pipesIn(folder: string): string[] {
+  return (attempt(() => [...Deno.readDirSync(folder)]) ?? [])
+    .filter(({ isFile, isDirectory }) => !isFile && !isDirectory)
+    .map(({ name }) => `${folder}/${name}`)
+    .filter((path) => attempt(() => Deno.statSync(path).isFifo));
 }

@@ -1,56 +1,74 @@
 // Which process is the watcher of a Cursor home. A process id alone could be a dead watcher's that
-// has been used again, and the offline runtime cannot test a lock without waiting for it. So the
-// watcher also listens on a socket that says nothing: it is alive if that takes a connection.
+// has been used again, so the watcher also listens on a socket. It is alive if that takes a
+// connection, and at work if it then answers.
+import { TIMED_OUT, within } from "../../system/deadline.ts";
+import { SECOND } from "../../system/duration.ts";
 import { attempt } from "../../system/errors.ts";
-import { parseJsonObject } from "../../system/json.ts";
-import { dirname } from "../../system/paths.ts";
+import { jsonIn, parseJsonObject } from "../../system/json.ts";
+import { basename, dirname } from "../../system/paths.ts";
 import { readFoundFile } from "../../system/read.ts";
 import { KIB } from "../../system/text.ts";
 import { VERSION } from "../../system/version.ts";
-import { writeAtomic } from "../../system/write.ts";
+import { send, writeAtomic } from "../../system/write.ts";
 import type { BridgeHome } from "../home.ts";
 
-export interface Watcher {
+const ANSWER_LIMIT_MS = 5 * SECOND;
+/** The limit on macOS, which is the lower one. */
+const MAX_SOCKET_PATH_BYTES = 103;
+
+interface WatcherRecord {
   pid: number;
   version: string;
   socket: string;
 }
 
-/** The last process to have claimed the home, which may have died since. */
-export function recordedWatcher(home: BridgeHome): Watcher | undefined {
-  const { pid, version, socket } =
-    attempt(() => parseJsonObject(readFoundFile(home.watcher, { maxBytes: 4 * KIB }))) ?? {};
-  return typeof pid === "number" && typeof version === "string" && typeof socket === "string"
-    ? { pid, version, socket }
-    : undefined;
+export interface WatcherAnswer {
+  lastSyncMs?: number;
+  /** Why it is slower than usual to see a change. */
+  problem?: string;
+}
+
+export interface Watcher extends WatcherRecord {
+  /** Absent if it is stuck. */
+  answer?: WatcherAnswer;
 }
 
 export async function findWatcher(home: BridgeHome): Promise<Watcher | undefined> {
-  const watcher = recordedWatcher(home);
-  if (!watcher || attempt(() => Deno.lstatSync(watcher.socket).uid) !== Deno.uid()) {
-    return undefined;
-  }
+  const record = recordedWatcher(home);
+  if (!record || attempt(() => Deno.lstatSync(record.socket).uid) !== Deno.uid()) return undefined;
+  let connection: Deno.Conn | undefined;
   try {
-    (await Deno.connect({ transport: "unix", path: watcher.socket })).close();
-    return watcher;
+    connection = await atSocket(record.socket, (path) => Deno.connect({ transport: "unix", path }));
+    const buffer = new Uint8Array(4 * KIB);
+    const count = await within(ANSWER_LIMIT_MS, connection.read(buffer));
+    if (count === TIMED_OUT) return record;
+    return { ...record, answer: jsonIn(new TextDecoder().decode(buffer.subarray(0, count ?? 0))) };
   } catch {
     return undefined;
+  } finally {
+    connection?.close();
   }
 }
 
 export function isOlder({ version }: Watcher): boolean {
-  const [theirs, ours] = [version, VERSION].map((it) => it.split(/\D+/, 3).map(Number));
-  return (theirs!.map((part, i) => part - ours![i]!).find((gap) => gap !== 0) ?? 0) < 0;
+  const numbersOf = (text: string) => text.split(/\D+/, 3).map(Number);
+  const ours = numbersOf(VERSION);
+  return (numbersOf(version).map((part, i) => part - (ours[i] ?? 0)).find(Boolean) ?? 0) < 0;
 }
 
 /** Makes this process the watcher; any other sees the record change, and ends. */
-export function claim(home: BridgeHome): { isCurrent(): boolean; release(): void } {
+export async function claim(
+  home: BridgeHome,
+  answer: () => WatcherAnswer,
+): Promise<{ isCurrent(): boolean; release(): void }> {
   const previous = recordedWatcher(home);
-  // The home's own path may be too long for a socket.
-  const socket = `${Deno.makeTempDirSync({ dir: "/tmp", prefix: "cursor-id-watcher-" })}/alive`;
-  const listener = Deno.listen({ transport: "unix", path: socket });
+  const socket = `${home.dir}/.watcher-${crypto.randomUUID().slice(0, 8)}.sock`;
+  const listener = await atSocket(socket, (path) => Deno.listen({ transport: "unix", path }));
   (async () => {
-    for await (const connection of listener) connection.close();
+    for await (const connection of listener) {
+      await send(connection, new TextEncoder().encode(JSON.stringify(answer()))).catch(() => {});
+      connection.close();
+    }
   })().catch(() => {});
   const isCurrent = () => recordedWatcher(home)?.socket === socket;
   function release(): void {
@@ -59,16 +77,47 @@ export function claim(home: BridgeHome): { isCurrent(): boolean; release(): void
     removeSocket(socket);
   }
   try {
+    Deno.chmodSync(socket, 0o600);
     writeAtomic(home.watcher, `${JSON.stringify({ pid: Deno.pid, version: VERSION, socket })}\n`);
   } catch (error) {
     release();
     throw error;
   }
   // A watcher that was killed has left its own behind.
-  if (previous?.socket.startsWith("/tmp/cursor-id-watcher-")) removeSocket(previous.socket);
+  if (previous) removeSocket(previous.socket);
   return { isCurrent, release };
 }
 
+/** Removes what a watcher that was killed has left. */
+export function clearRecord(home: BridgeHome): void {
+  const record = recordedWatcher(home);
+  if (record) removeSocket(record.socket);
+  attempt(() => Deno.removeSync(home.watcher));
+}
+
+/** The last process to have claimed the home, which may have died since. */
+function recordedWatcher(home: BridgeHome): WatcherRecord | undefined {
+  const { pid, version, socket } =
+    attempt(() => parseJsonObject(readFoundFile(home.watcher, { maxBytes: 4 * KIB }))) ?? {};
+  return typeof pid === "number" && typeof version === "string" && typeof socket === "string"
+    ? { pid, version, socket }
+    : undefined;
+}
+
+/** A socket whose path is too long for the kernel is named from its own folder. */
+async function atSocket<T>(socket: string, use: (path: string) => T | Promise<T>): Promise<T> {
+  if (new TextEncoder().encode(socket).length <= MAX_SOCKET_PATH_BYTES) return await use(socket);
+  const folder = Deno.cwd();
+  Deno.chdir(dirname(socket));
+  try {
+    return await use(basename(socket));
+  } finally {
+    Deno.chdir(folder);
+  }
+}
+
 function removeSocket(socket: string): void {
-  for (const path of [socket, dirname(socket)]) attempt(() => Deno.removeSync(path));
+  attempt(() => Deno.lstatSync(socket).isSocket && Deno.removeSync(socket));
+  // Release 0.2 gave the socket a folder of its own.
+  if (socket.startsWith("/tmp/cursor-id-watcher-")) attempt(() => Deno.removeSync(dirname(socket)));
 }

@@ -9,7 +9,13 @@ import {
   checkOtherLinks,
 } from "./link_checks.ts";
 import { checkLedger, checkLeftovers, checkMaster } from "./master_checks.ts";
-import { checkDoubleDeclarations, checkRotation, checkWatcher } from "./refresh_checks.ts";
+import { checkMoves } from "./move_checks.ts";
+import {
+  checkDoubleDeclarations,
+  checkDoubt,
+  checkRotation,
+  checkWatcher,
+} from "./refresh_checks.ts";
 import { checkExclusions, checkSourceEntries, checkSourceFiles } from "./source_checks.ts";
 import { type Survey, surveyHome } from "./survey.ts";
 
@@ -17,8 +23,8 @@ type Check = (survey: Survey) => Iterable<Finding> | Promise<Finding[]>;
 
 const BRIDGE_CHECKS: Record<string, Check[]> = {
   "Master and ledger": [checkMaster, checkLedger, checkLeftovers],
-  Links: [checkMemberFiles, checkMemberFolders, checkOtherLinks, checkApprovals],
-  Refreshes: [checkWatcher, checkDoubleDeclarations, checkRotation],
+  Links: [checkMemberFiles, checkMemberFolders, checkMoves, checkOtherLinks, checkApprovals],
+  Refreshes: [checkWatcher, checkDoubt, checkDoubleDeclarations, checkRotation],
   Sources: [checkSourceFiles, checkSourceEntries, checkExclusions],
 };
 
@@ -37,12 +43,12 @@ export async function examineBridge(access: HomeAccess, env: Env): Promise<Secti
       findings = findings.concat(await runCheck(() => check(survey), limits));
     }
     // A sync without the config or the ledger would forget what must not be shared.
-    if (!survey.plan || survey.plan.stored.problem) {
+    if (!survey.decision || survey.decision.snapshot.ledgerFile.problem) {
       for (const found of findings) {
         if (found.repair && !("path" in found.repair)) found.repair = undefined;
       }
     }
-    const isIncomplete = !survey.plan && findings.length === 0;
+    const isIncomplete = !survey.decision && findings.length === 0;
     sections.push({
       title,
       findings,

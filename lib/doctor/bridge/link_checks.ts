@@ -1,6 +1,5 @@
 import { projectDir } from "../../cursor/home.ts";
 import { slugOf, trustedPath } from "../../cursor/workspace.ts";
-import { withheldIn } from "../../bridge/withheld.ts";
 import { attempt } from "../../system/errors.ts";
 import { isFolder, readFoundFile } from "../../system/read.ts";
 import { MIB, shellCommand } from "../../system/text.ts";
@@ -10,16 +9,17 @@ import { finding } from "./findings.ts";
 import { linkCommandFor, type Survey } from "./survey.ts";
 
 /** The worst thing that a sync would put right in each member's file. */
-export function* checkMemberFiles({ plan }: Survey): Iterable<Finding> {
-  if (!plan) return;
-  const astray = Map.groupBy(withheldIn(plan).filter(({ isHeld }) => isHeld), (it) => it.project);
-  for (const { project, to } of plan.writes) {
+export function* checkMemberFiles({ decision }: Survey): Iterable<Finding> {
+  if (!decision) return;
+  const astray = Map.groupBy(decision.withheld.filter(({ isHeld }) => isHeld), (it) => it.member);
+  for (const { place: project, to } of decision.writes) {
     const { path, destination, folders, file } = project;
-    if (project.isGone) {
-      const message = `${folders[0]} is gone; whatever is put there next would get the sign-ins`;
+    if (project.gets === "nothing") {
+      const message = `${folders[0]} is gone; whatever is put there next would get the sign-ins. ` +
+        "If it was moved, run cursor-id bridge link in its new place";
       yield finding("link-orphaned", { path, message, ...BY_SYNC });
     } else if (astray.has(project)) {
-      const reasons = astray.get(project)!.map(({ reason }) => reason).join("; ");
+      const reasons = astray.get(project)?.map(({ reason }) => reason).join("; ");
       const message = `a sign-in could go astray: ${reasons}`;
       yield finding("endpoint-mismatch", { path, message, ...BY_SYNC });
     } else if (destination === "file" && to === "link") {
@@ -35,28 +35,29 @@ export function* checkMemberFiles({ plan }: Survey): Iterable<Finding> {
   }
 }
 
-export function* checkMemberFolders({ home, plan }: Survey): Iterable<Finding> {
-  for (const project of plan?.members ?? []) {
-    const { key, path, folders } = project;
-    const existing = [...new Set([...folders, trustedPath(home, key) ?? []].flat())]
-      .filter((dir) => slugOf(dir) === key && isFolder(dir));
+export function* checkMemberFolders({ home, decision }: Survey): Iterable<Finding> {
+  for (const project of decision?.members ?? []) {
+    const { slug, path, folders } = project;
+    const existing = [...new Set([...folders, trustedPath(home, slug) ?? []].flat())]
+      .filter((dir) => slugOf(dir) === slug && isFolder(dir));
+    const [, second] = existing;
     if (folders.length === 0) {
       const message = "its project's folder is unknown, so its server URLs are not being checked";
       yield finding("link-unchecked", { path, message, fix: linkCommandFor(project) });
-    } else if (existing.length > 1) {
+    } else if (second) {
       const message = `${existing.join(" and ")} have one slug, so neither can be unlinked alone`;
-      const move = shellCommand("mv", existing[1]!, `${existing[1]}-2`);
+      const move = shellCommand("mv", second, `${second}-2`);
       const fix = `${move}  # for a worktree: git worktree move`;
       yield finding("slug-collision", { path, message, fix });
     }
   }
 }
 
-export function* checkOtherLinks({ projects, plan }: Survey): Iterable<Finding> {
+export function* checkOtherLinks({ projects, decision }: Survey): Iterable<Finding> {
   for (const project of projects) {
-    const { key, path, destination, folders: [folder] } = project;
+    const { slug, path, destination, folders: [folder] } = project;
     if (destination === "linked" && !project.member) {
-      const message = `Cursor never reads this link: it would name the folder ${slugOf(key)}`;
+      const message = `Cursor never reads this link: it would name the folder ${slugOf(slug)}`;
       const removal = { fix: shellCommand("rm", path), repair: { kind: "remove", path } } as const;
       yield finding("link-misnamed", { path, message, ...removal });
     }
@@ -64,7 +65,7 @@ export function* checkOtherLinks({ projects, plan }: Survey): Iterable<Finding> 
     const leads = `it leads to ${Deno.readLinkSync(path)}`;
     const fix = folder && !isFolder(folder)
       ? shellCommand("rm", path)
-      : linkCommandFor(project, ...plan?.records.length ? [] : ["--allow-empty"]);
+      : linkCommandFor(project, ...decision?.records.length ? [] : ["--allow-empty"]);
     yield attempt(() => Deno.statSync(path))
       ? finding("link-foreign", {
         path,
@@ -75,12 +76,13 @@ export function* checkOtherLinks({ projects, plan }: Survey): Iterable<Finding> 
   }
 }
 
-export function* checkApprovals({ home, plan }: Survey): Iterable<Finding> {
-  for (const { key, folders } of plan?.members ?? []) {
+export function* checkApprovals({ home, decision }: Survey): Iterable<Finding> {
+  if (!decision) return;
+  for (const { slug, folders, contents } of decision.members) {
     for (const workspace of folders) {
-      const { file: path, urls } = plan!.endpoints.ownConfig(workspace);
-      const given = [...urls.keys()].filter((server) => plan!.gifts.get(key)!.get(server)?.signIn);
-      const approved = given.length > 0 ? approvedServers(projectDir(home, key)) : [];
+      const { file: path, urls } = decision.urls.ownConfig(workspace);
+      const given = [...urls.keys()].filter((server) => contents.get(server)?.signIn);
+      const approved = given.length > 0 ? approvedServers(projectDir(home, slug)) : [];
       for (const server of given.filter((server) => !approved.includes(server))) {
         const enable = shellCommand("agent", "mcp", "enable", server);
         yield finding("server-unapproved", {

@@ -1,21 +1,20 @@
+import type { SyncDecision } from "../../bridge/decide/decide.ts";
+import { eventsOf } from "../../bridge/events.ts";
+import { readLedger } from "../../bridge/store/ledger_file.ts";
+import { readMaster } from "../../bridge/store/master.ts";
+import { isSameValue } from "../../cursor/entry.ts";
 import { projectDir } from "../../cursor/home.ts";
 import { listProjects } from "../../cursor/projects.ts";
-import { isSameValue } from "../../cursor/entry.ts";
-import { MASTER } from "../../bridge/merge/types.ts";
-import { changesOf } from "../../bridge/sync.ts";
-import { readLedger } from "../../bridge/store/ledger_file.ts";
-import { leftoversIn } from "../../system/leftovers.ts";
-import { isWritable, readMaster } from "../../bridge/store/master.ts";
-import type { Plan } from "../../bridge/plan.ts";
 import { reasonOf } from "../../system/errors.ts";
-import { isPrivate, lstatIfExists } from "../../system/read.ts";
+import { leftoversIn } from "../../system/leftovers.ts";
+import { isPrivate, isWritable, lstatIfExists } from "../../system/read.ts";
 import { plural, shellCommand } from "../../system/text.ts";
 import type { Finding } from "../finding.ts";
-import { finding } from "./findings.ts";
 import { BY_SYNC, moveAwayCommand, restricting } from "../fixes.ts";
+import { finding } from "./findings.ts";
 import type { Survey } from "./survey.ts";
 
-export function* checkMaster({ home, projects, plan }: Survey): Iterable<Finding> {
+export function* checkMaster({ home, projects, decision }: Survey): Iterable<Finding> {
   const path = home.master;
   const info = lstatIfExists(path);
   const links = projects.filter(({ destination }) => destination === "linked").length;
@@ -48,7 +47,7 @@ export function* checkMaster({ home, projects, plan }: Survey): Iterable<Finding
   }
 
   try {
-    const { problem } = (plan ? plan.master : readMaster(home)) ?? {};
+    const { problem } = (decision ? decision.master.file : readMaster(home)) ?? {};
     if (problem) {
       const message = `it ${problem}, so Cursor cannot load it in any linked project`;
       return yield finding("master-invalid", { path, message, ...BY_SYNC });
@@ -62,8 +61,8 @@ export function* checkMaster({ home, projects, plan }: Survey): Iterable<Finding
   }
 
   // Someone who has never used the bridge has no master to be stale.
-  const stale = plan && (info || plan.stored.text)
-    ? changesOf(plan).filter(({ server }) => isStale(plan, server))
+  const stale = decision && (info || decision.snapshot.ledgerFile.text)
+    ? eventsOf(decision.events, "change").filter(({ server }) => isStale(decision, server))
     : [];
   if (stale.length > 0) {
     const reasons = stale.map(({ server, message }) => `${server} (${message})`).join("; ");
@@ -72,16 +71,16 @@ export function* checkMaster({ home, projects, plan }: Survey): Iterable<Finding
 }
 
 /** A registration that Cursor made through a link, and that a sync would only drop, is no fault. */
-function isStale({ gifts, master }: Plan, server: string): boolean {
-  const [wanted, published] = [gifts.get(MASTER)!.get(server), master?.entries?.get(server)];
+function isStale({ master }: SyncDecision, server: string): boolean {
+  const [wanted, published] = [master.contents.get(server), master.entries?.get(server)];
   return wanted ? !isSameValue(wanted.entry, published?.value) : !!published?.tokens;
 }
 
-export function* checkLedger({ home, plan }: Survey): Iterable<Finding> {
+export function* checkLedger({ home, decision }: Survey): Iterable<Finding> {
   const path = home.ledger;
   let problem: string | undefined;
   try {
-    ({ problem } = plan?.stored ?? readLedger(home));
+    ({ problem } = decision?.snapshot.ledgerFile ?? readLedger(home));
   } catch (error) {
     const fix = "cursor-id --version  # then install a later release";
     return yield finding("ledger-invalid", { path, message: reasonOf(error), fix });
@@ -104,7 +103,8 @@ export function* checkLeftovers({ home, projects }: Survey): Iterable<Finding> {
       yield finding("temp-leftover", {
         path,
         message: "an interrupted run left this behind; it may hold old tokens",
-        fix: shellCommand("rm", path),
+        // It may be a save that was displaced, which the repair puts back first.
+        fix: "cursor-id doctor --fix --only bridge",
         repair: { kind: "remove", path },
       });
     }

@@ -1,42 +1,74 @@
 // The ways in which one refresh token gets used twice, after which a provider may revoke it.
-import type { Project } from "../../bridge/observe.ts";
-import type { LedgerSignIn } from "../../bridge/store/ledger.ts";
+import { isWatchingOff } from "../../bridge/watcher/control.ts";
 import { findWatcher, isOlder } from "../../bridge/watcher/presence.ts";
-import { isWatchingOff } from "../../bridge/watcher/start.ts";
 import { plural, shellCommand } from "../../system/text.ts";
 import type { Finding } from "../finding.ts";
 import { editCommand } from "../fixes.ts";
 import { finding } from "./findings.ts";
-import type { Survey } from "./survey.ts";
+import { linkCommandFor, type Survey } from "./survey.ts";
 
-export async function checkWatcher({ home, bridge, plan }: Survey): Promise<Finding[]> {
-  const members = plan?.members.filter(({ isGone }) => !isGone) ?? [];
+export async function checkWatcher({ home, bridge, decision }: Survey): Promise<Finding[]> {
+  const members = decision?.members.filter(({ gets }) => gets === "shared") ?? [];
   const running = await findWatcher(home);
-  if (members.length === 0 || (running && !isOlder(running))) return [];
+  if (!bridge || members.length === 0) return [];
   const path = home.dir;
+  const restart = {
+    fix: "cursor-id doctor --fix --only bridge",
+    repair: { kind: "watch" },
+  } as const;
+  if (running && !running.answer) {
+    const message =
+      `the watcher (process ${running.pid}) does not answer, so no refresh is passed on`;
+    const remedy = isWatchingOff(bridge) ? { fix: "cursor-id bridge watch --stop" } : restart;
+    return [finding("watcher-stuck", { path, message, ...remedy })];
+  }
+  if (running && !isOlder(running)) {
+    const message = running.answer?.problem;
+    const fix = shellCommand("tail", home.watcherLog);
+    return message ? [finding("watcher-polling", { path, message, fix })] : [];
+  }
   const message = running
     ? `the watcher is from cursor-id ${running.version}, which is older than this one`
     : `no watcher is running for ${plural(members.length, "linked project")}, so a refresh ` +
       "in one leaves the others with a spent token until the next sync";
-  if (isWatchingOff(bridge!)) {
+  if (isWatchingOff(bridge)) {
     const fix = 'cursor-id bridge watch  # or drop CURSOR_ID_WATCH=off and "watch": false';
     return [finding("watcher-off", { path, message, fix })];
   }
-  const fix = "cursor-id doctor --fix --only bridge";
-  return [finding("watcher-missing", { path, message, fix, repair: { kind: "watch" } })];
+  return [finding("watcher-missing", { path, message, ...restart })];
 }
 
-export function* checkDoubleDeclarations({ plan }: Survey): Iterable<Finding> {
-  if (!plan) return;
-  const { endpoints } = plan;
-  for (const folder of plan.projects.flatMap(({ folders }) => folders)) {
-    if (endpoints.global.urls.size === 0) return;
-    const { file: path, urls } = endpoints.ownConfig(folder);
+export function* checkDoubt({ decision }: Survey): Iterable<Finding> {
+  if (!decision) return;
+  for (const { name: server, holdings } of decision.records) {
+    const switched = new Set(holdings.filter((it) => it.switchedAt).map(({ place }) => place));
+    for (const member of decision.members.filter(({ gets }) => gets === "shared")) {
+      const { slug, path, contents, folders: [folder = path] } = member;
+      const fix = `${linkCommandFor(member, "--restarted")}  # once its agents are restarted`;
+      if (contents.get(server)?.signIn?.confinedBy === "doubt") {
+        const message = `the ${server} tokens in ${folder} may be of the account that it had ` +
+          "before, so they are not shared, and it gets no other project's refreshes";
+        yield finding("tokens-in-doubt", { path, message, fix });
+      } else if (switched.has(slug)) {
+        const message = `${folder} was given another ${server} account. An agent there may still ` +
+          "have the earlier one, so its next refresh will not be shared";
+        yield finding("account-switched", { path, message, fix });
+      }
+    }
+  }
+}
+
+export function* checkDoubleDeclarations({ decision }: Survey): Iterable<Finding> {
+  if (!decision) return;
+  const { projects, globalServers } = decision.snapshot;
+  for (const folder of projects.flatMap(({ folders }) => folders)) {
+    if (globalServers.urls.size === 0) return;
+    const { file: path, urls } = decision.urls.ownConfig(folder);
     for (const [server, url] of urls) {
-      if (!url || !endpoints.global.urls.get(server) || path === endpoints.global.file) continue;
+      if (!url || !globalServers.urls.get(server) || path === globalServers.file) continue;
       yield finding("server-declared-twice", {
         path,
-        message: `${server} is also declared in ${endpoints.global.file}. Cursor connects twice ` +
+        message: `${server} is also declared in ${globalServers.file}. Cursor connects twice ` +
           "with one token, and the two refreshes can end the sign-in",
         fix: `${editCommand(path)}  # keep one of the two`,
       });
@@ -44,24 +76,25 @@ export function* checkDoubleDeclarations({ plan }: Survey): Iterable<Finding> {
   }
 }
 
-export function* checkRotation({ plan }: Survey): Iterable<Finding> {
-  if (!plan) return;
-  for (const { name: server } of plan.records) {
-    const users = Map.groupBy<LedgerSignIn | undefined, Project>(
+export function* checkRotation({ decision }: Survey): Iterable<Finding> {
+  if (!decision) return;
+  for (const { name: server } of decision.records) {
+    const users = Map.groupBy(
       // Where the server runs as a command, as a routed one does, Cursor does not use the token.
-      plan.members.filter(({ folders }) =>
-        !folders.some((it) => plan.endpoints.isCommand(it, server))
+      decision.members.filter(({ folders }) =>
+        !folders.some((it) => decision.urls.isCommand(it, server))
       ),
-      ({ key }) => plan.gifts.get(key)!.get(server)?.signIn,
+      ({ contents }) => contents.get(server)?.signIn,
     );
     for (const [signIn, members] of users) {
       if (!signIn?.rotates || members.length < 2) continue;
       const workspace = members.flatMap(({ folders }) => folders)
-        .find((folder) => plan.endpoints.ownConfig(folder).urls.has(server));
+        .find((folder) => decision.urls.ownConfig(folder).urls.has(server));
       const route = ["cursor-id", "mcp", "route", ...workspace ? ["--project"] : [], server];
       const steps = [["cursor-id", "mcp", "login", server], route];
       yield finding("token-rotates", {
-        path: (workspace ? plan.endpoints.ownConfig(workspace) : plan.endpoints.global).file,
+        path:
+          (workspace ? decision.urls.ownConfig(workspace) : decision.snapshot.globalServers).file,
         message: `${server} replaces its refresh token at each use, and ${members.length} linked ` +
           "projects have it. Agents that run side by side can end the sign-in for all",
         fix: [...workspace ? [["cd", workspace]] : [], ...steps]

@@ -1,8 +1,10 @@
 import type { Bridge, HomeAccess } from "../../bridge/bridge.ts";
 import { configPath, readConfig } from "../../bridge/config.ts";
-import { linkCommand } from "../../bridge/link_plan.ts";
-import { observeProjects, type Project } from "../../bridge/observe.ts";
-import { type Plan, planSync } from "../../bridge/plan.ts";
+import { decide, type SyncDecision } from "../../bridge/decide/decide.ts";
+import { linkCommand } from "../../bridge/decide/linking.ts";
+import { observe } from "../../bridge/observe/observe.ts";
+import { observeProjects } from "../../bridge/observe/projects.ts";
+import type { Project } from "../../bridge/snapshot.ts";
 import { emptyLedger } from "../../bridge/store/ledger.ts";
 import { checkProjectsRoot } from "../../cursor/projects.ts";
 import { type Env, userHome } from "../../system/env.ts";
@@ -26,11 +28,12 @@ export interface Survey extends HomeAccess {
   bridge?: Bridge;
   projects: Project[];
   /** What a sync would do; absent if one would fail. */
-  plan?: Plan;
+  decision?: SyncDecision;
 }
 
 export function surveyHome(access: HomeAccess, env: Env): Survey {
   const { home } = access;
+  const request = { kind: "sync" } as const;
   const survey: Survey = { ...access, obstacles: [], projects: [] };
   try {
     survey.bridge = { ...access, env, config: readConfig(env) };
@@ -54,7 +57,7 @@ export function surveyHome(access: HomeAccess, env: Env): Survey {
     return survey;
   }
   try {
-    survey.plan = survey.bridge && planSync(survey.bridge, { isThorough: true });
+    survey.decision = survey.bridge && decide(observe(survey.bridge, request, "full"), request);
   } catch (error) {
     const isReported = error instanceof CursorIdError && REPORTED_ELSEWHERE.includes(error.code);
     const fix = "cursor-id bridge sync --dry-run  # says how to put it right";
@@ -64,15 +67,19 @@ export function surveyHome(access: HomeAccess, env: Env): Survey {
     ledger: emptyLedger(),
     userHome: userHome(env),
     exclusionOf: () => undefined,
-    takesNewsFrom: () => true,
+    request,
+    takesNews: true,
+    readsIdle: true,
   };
-  survey.projects = survey.plan?.projects ?? attempt(() => observeProjects(home, everything)) ?? [];
+  survey.projects = survey.decision?.snapshot.projects ??
+    attempt(() => observeProjects(home, everything).projects) ?? [];
   return survey;
 }
 
 /** `cursor-id bridge link` for a project, or where its folder is unknown, how to run it. */
 export function linkCommandFor({ folders }: Project, ...flags: string[]): string {
-  return folders.length === 1
-    ? linkCommand(folders[0]!, ...flags)
+  const [folder] = folders;
+  return folder && folders.length === 1
+    ? linkCommand(folder, ...flags)
     : `${linkCommand(".", ...flags)}  # in that project's folder`;
 }

@@ -1,7 +1,7 @@
 import type { Bridge, HomeAccess } from "../../../bridge/bridge.ts";
 import { readConfig } from "../../../bridge/config.ts";
 import { findBridgeHome } from "../../../bridge/home.ts";
-import type { SyncOptions } from "../../../bridge/plan.ts";
+import type { RootChanges } from "../../../bridge/request.ts";
 import { Deadline } from "../../../system/deadline.ts";
 import { SECOND } from "../../../system/duration.ts";
 import { usageError } from "../../../system/errors.ts";
@@ -51,7 +51,7 @@ export function bridgeOf(context: Context, flags: AccessFlags = {}): Bridge {
 
 export function rootsOf(
   flags: FlagValues<typeof rootFlags>,
-): Pick<SyncOptions, "excludeRoots" | "includeRoots"> {
+): RootChanges {
   return { excludeRoots: flags["exclude-root"], includeRoots: flags["include-root"] };
 }
 

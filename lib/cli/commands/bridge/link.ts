@@ -14,6 +14,7 @@ export default command({
     adopt: toggle("Merge the project's own file, back it up and link"),
     "allow-empty": toggle("Link even if there is no sign-in yet"),
     "trust-endpoints": toggle("Allow sign-ins to go to this project's own server URLs"),
+    restarted: toggle("Its agents were restarted, so drop the tokens that are in doubt"),
     ...rootFlags,
     ...changeFlags,
   },
@@ -23,6 +24,7 @@ export default command({
     const report = await link(bridgeOf(context, flags), findWorkspace(existingDir(dir)), {
       ...rootsOf(flags),
       adopt: flags.adopt,
+      restarted: flags.restarted,
       allowEmpty: flags["allow-empty"],
       trustEndpoints: flags["trust-endpoints"],
     });

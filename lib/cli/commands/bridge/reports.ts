@@ -1,8 +1,8 @@
+import { nothingToShare } from "../../../bridge/decide/linking.ts";
+import { syncLines, type SyncReport } from "../../../bridge/events.ts";
 import type { BridgeHome } from "../../../bridge/home.ts";
 import type { Preparation } from "../../../bridge/launch.ts";
 import type { LinkReport } from "../../../bridge/link.ts";
-import { nothingToShare } from "../../../bridge/link_plan.ts";
-import { syncLines, type SyncReport } from "../../../bridge/sync.ts";
 import type { UnlinkReport } from "../../../bridge/unlink.ts";
 import { reasonOf } from "../../../system/errors.ts";
 import type { Terminal } from "../../output/terminal.ts";
@@ -50,7 +50,16 @@ export function linkLines(report: LinkReport): string[] {
   if (result === "refused") return [...syncLines(report), ...watcherLines(report)];
   // The hint about a withheld server follows its warning.
   const hints = hint && (result === "kept" || withheld.length === 0) ? [`  ${hint}`] : [];
-  return [message, ...detailLines(report), ...hints, ...watcherLines(report)];
+  const adopted = adoptionLines(report).map((line) => `  ${line}`);
+  return [message, ...adopted, ...detailLines(report), ...hints, ...watcherLines(report)];
+}
+
+export function adoptionLines({ uses = [] }: LinkReport): string[] {
+  return uses.map(({ server, madeIn, isOwn }) => {
+    if (isOwn) return `${server}: goes on using its own sign-in`;
+    const where = madeIn ? `in ${madeIn}` : "through a link";
+    return `${server}: now uses the sign-in made ${where}; unlink gives its own back`;
+  });
 }
 
 export function watcherLines({ startedWatcher }: LinkReport): string[] {

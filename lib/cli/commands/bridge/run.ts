@@ -13,6 +13,7 @@ import {
   rootsOf,
 } from "./flags.ts";
 import {
+  adoptionLines,
   printLaunchTrouble,
   printNews,
   printPreparation,
@@ -46,7 +47,11 @@ export default command({
     });
     if (flags["dry-run"]) return printPreparation(terminal, prepared, flags);
     if (prepared.action === "link") {
+      const { isUnsigned, message, hint } = prepared.report;
+      if (isUnsigned) terminal.diagnose("warning", message);
+      if (isUnsigned && hint) terminal.diagnose("hint", hint);
       printNews(terminal, prepared.report);
+      for (const line of adoptionLines(prepared.report)) terminal.diagnose("note", line);
       for (const line of watcherLines(prepared.report)) terminal.diagnose("note", line);
     }
     printLaunchTrouble(terminal, prepared);
@@ -57,7 +62,7 @@ export default command({
     if (prepared.action === "link" || prepared.action === "fail") {
       try {
         // At a shutdown the watcher is stopped along with the command, and its work must stand.
-        const options = { launch: prepared.launch, parks: "still" } as const;
+        const options = { launch: prepared.launch, staysStopped: true };
         const report = await sync(bridgeOf(context, flags), options);
         printNews(terminal, report);
         printWarnings(terminal, report);

@@ -5,6 +5,7 @@ import {
   readStatus,
   type ServerStatus,
 } from "../../../bridge/status.ts";
+import { isFile } from "../../../system/read.ts";
 import { escapeControls } from "../../../system/text.ts";
 import { bridgeOf, profileFlag } from "./flags.ts";
 import { command } from "../../args/command.ts";
@@ -63,9 +64,19 @@ function memberLines({ workspace, path, others, withheld }: MemberStatus): strin
 }
 
 function watcherLines({ watcher, parked, links }: BridgeStatus): string[] {
-  if (watcher.pid) return [`running as process ${watcher.pid}`];
+  const { pid, answers, lastSync, problem, log } = watcher;
+  if (pid && !answers) return [`process ${pid} does not answer; run: cursor-id doctor --fix`];
+  if (pid) {
+    const notes = [
+      `last sync: ${lastSync ?? "none yet"}`,
+      `log: ${log}`,
+      ...problem ? [problem] : [],
+    ];
+    return [`running as process ${pid}`, ...notes];
+  }
   if (links.length === 0) return ["not running, as no project is linked"];
-  return parked
-    ? ["stopped, so linked projects may be signed out until: cursor-id bridge link"]
-    : ["not running, so a refresh reaches the other projects only at the next sync"];
+  const state = parked
+    ? "stopped, so linked projects may be signed out until: cursor-id bridge link"
+    : "not running, so a refresh reaches the other projects only at the next sync";
+  return isFile(log) ? [state, `log: ${log}`] : [state];
 }

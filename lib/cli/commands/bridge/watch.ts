@@ -1,24 +1,41 @@
+import { readConfigIfValid } from "../../../bridge/config.ts";
 import { findBridgeHome } from "../../../bridge/home.ts";
+import { stopWatcher } from "../../../bridge/watcher/control.ts";
 import { playRound } from "../../../bridge/watcher/round.ts";
+import { usageError } from "../../../system/errors.ts";
 import { stopRequested } from "../../../system/signals.ts";
 import { command } from "../../args/command.ts";
 import { toggle } from "../../args/flags.ts";
+import { homeAccessOf } from "./flags.ts";
 
 export default command({
   brief: "Sync at each change, in the foreground",
   details: "link, prepare, run and doctor --fix start this in the background; run it yourself " +
     "from a login service. It ends when no project is linked. When it is told to stop, it first " +
     "leaves each refresh token that may rotate with one holder.",
-  flags: { once: toggle("Do one of its syncs, and print what it would watch as JSON") },
-  examples: ["cursor-id bridge watch"],
-  async run({ env, terminal }, { once }) {
+  flags: {
+    stop: toggle("Stop the watcher that is running"),
+    once: toggle("Do one of its syncs, and print what it would watch as JSON"),
+  },
+  examples: ["cursor-id bridge watch", "cursor-id bridge watch --stop"],
+  async run(context, { stop, once }) {
+    const { env, terminal } = context;
+    if (stop && once) throw usageError("give --stop or --once, not both");
     const home = findBridgeHome(env);
-    if (once) return terminal.json(await playRound(home, { env }));
+    if (once) return terminal.json(await playRound(home, env, "sync"));
+    if (stop) {
+      const bridge = { ...homeAccessOf(context, {}), env, config: readConfigIfValid(env) };
+      const pid = await stopWatcher(bridge);
+      if (!pid) return terminal.lines(["no watcher is running"]);
+      return terminal.lines([
+        `stopped the watcher (process ${pid})`,
+        "  linked projects may be signed out until the next link, prepare, run or sync",
+      ]);
+    }
     const { watch } = await import("../../../bridge/watcher/watch.ts");
     const log = terminal.backgroundLog();
     try {
-      const options = { env, stop: stopRequested(), log: (line: string) => log.add(line) };
-      log.add(await watch(home, options));
+      await watch(home, { env, stop: stopRequested(), show: (line) => log.add(line) });
     } finally {
       await log.flushed();
     }
