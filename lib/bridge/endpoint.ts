@@ -1,7 +1,7 @@
 import type { Env } from "../system/env.ts";
 import { attempt } from "../system/errors.ts";
 import { shownUrl } from "../system/url.ts";
-import { expandVariables } from "../cursor/mcp_config.ts";
+import { expandVariables, unsetVariableIn } from "../cursor/mcp_config.ts";
 
 /** Where an `mcp.json` says that a server is. Only `shownEndpoint` makes one fit to print. */
 export interface Endpoint {
@@ -14,20 +14,23 @@ export interface Endpoint {
   file: string;
 }
 
-export function toEndpoint(declared: string, { file, env }: { file: string; env: Env }): Endpoint {
-  const expanded = expandVariables(declared, env);
+export function toEndpoint(
+  declared: string,
+  { file, env, workspace }: { file: string; env: Env; workspace?: string },
+): Endpoint {
+  const expanded = expandVariables(declared, env, workspace);
   const parsed = withoutQuery(expanded).includes("${")
     ? undefined
     : attempt(() => new URL(expanded));
   const url = parsed && parsed.origin !== "null"
     ? parsed.origin + parsed.pathname + parsed.search
     : undefined;
-  const needs = /\$\{(?:env:)?(\w+)/.exec(expanded)?.[1];
+  const needs = unsetVariableIn(expanded);
   return { url, declared: declared === url ? undefined : declared, needs, file };
 }
 
 export function withoutQuery(url: string): string {
-  return url.split(/[?#]/, 1)[0]!;
+  return url.replace(/[?#].*/s, "");
 }
 
 export function isSameServer(a: Endpoint, b: Endpoint): boolean {

@@ -68,11 +68,10 @@ export function changeFile(
   rewrite: Rewrite,
   { dryRun, ...options }: ChangeOptions & { dryRun?: boolean } = {},
 ): void {
+  if (!dryRun) clearLeftovers(path);
   const change = planChange(path, rewrite, options);
   change?.check();
-  if (dryRun) return;
-  clearLeftovers(path);
-  change?.apply();
+  if (!dryRun) change?.apply();
 }
 
 /** Removes the copies of a file that a killed run has left, and puts back any save among them. */

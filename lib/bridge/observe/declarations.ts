@@ -20,7 +20,7 @@ export function readDeclarations(
     for (const { file, urls } of own.problem ? [] : [globalServers, own]) {
       for (const [server, url] of urls) {
         if (url === undefined) endpoints.delete(server);
-        else endpoints.set(server, toEndpoint(url, { file, env }));
+        else endpoints.set(server, toEndpoint(url, { file, env, workspace }));
       }
     }
     declarations.set(workspace, { own, endpoints });
