@@ -53,17 +53,30 @@ export function startDetached(command: string[], options: ChildOptions = {}): De
   return child;
 }
 
-/** What a command prints on standard output, or undefined if it fails or takes too long. */
-export async function outputOf(command: string[], limitMs: number): Promise<string | undefined> {
-  const child = start(command, { stdin: "null", stdout: "piped", stderr: "null" });
-  const output = await within(limitMs, child.output());
-  if (output === TIMED_OUT) return void attempt(() => child.kill("SIGKILL"));
-  return output.success ? new TextDecoder().decode(output.stdout) : undefined;
+/**
+ * What a command prints on standard output, or undefined if it fails. It blocks, since the streams
+ * of a spawned child leave 70 KB each time that V8 is slow to collect.
+ */
+export function outputOf(command: string[]): string | undefined {
+  const streams = { stdin: "null", stdout: "piped", stderr: "null" } as const;
+  const { success, stdout } = launch(command, streams, (it) => it.outputSync());
+  return success ? new TextDecoder().decode(stdout) : undefined;
 }
 
 /** The offline runtime cannot send signal 0, or try a lock without waiting. SIGURG does nothing. */
 export function isRunning(pid: number): boolean {
   return attempt(() => (Deno.kill(pid, "SIGURG"), true)) ?? false;
+}
+
+/** Like `outputOf`, without blocking. A command that takes too long is killed. */
+export async function outputWithin(
+  command: string[],
+  limitMs: number,
+): Promise<string | undefined> {
+  const child = start(command, { stdin: "null", stdout: "piped", stderr: "null" });
+  const output = await within(limitMs, child.output());
+  if (output === TIMED_OUT) return void attempt(() => child.kill("SIGKILL"));
+  return output.success ? new TextDecoder().decode(output.stdout) : undefined;
 }
 
 type StartOptions = ChildOptions & Omit<Deno.CommandOptions, "env" | "cwd">;

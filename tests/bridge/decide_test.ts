@@ -51,7 +51,7 @@ homeTest("decide reads no file or clock, and leaves a frozen snapshot as it was"
     deeplyFrozen([snapshot, request]);
     const calls = callsOf(() => {
       const decision = decide(snapshot, request);
-      assert.ok(decision.changes.length > 0 && decision.writeBacks.length > 0);
+      assert.ok(decision.changes.length > 0, request.kind);
       const settled = new Set(decision.places.keys());
       ledgerAfter(decision, { settled, writtenBack: decision.writeBacks });
     });

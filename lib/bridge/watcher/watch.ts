@@ -1,5 +1,5 @@
 import { backoffMs } from "../../system/backoff.ts";
-import { outputOf } from "../../system/child.ts";
+import { outputWithin } from "../../system/child.ts";
 import { sleep, within } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import type { Env } from "../../system/env.ts";
@@ -125,7 +125,7 @@ class Watch {
   /** V8 never gives back the memory that a sync has needed, so a child does the work if it can. */
   async #sync(): Promise<Round> {
     const command = [...this.#command, "bridge", "watch", "--once"];
-    const output = await outputOf(command, ROUND_LIMIT_MS).catch(() => undefined);
+    const output = await outputWithin(command, ROUND_LIMIT_MS).catch(() => undefined);
     return attempt(() => JSON.parse(output ?? "")) ??
       await playRound(this.home, this.options.env, "sync");
   }
