@@ -15,6 +15,21 @@ async function withNpm(box, version, script) {
   const options = { args: ["-ec", script], cwd: box.dir, env };
   const { success, stderr } = await new Deno.Command("sh", options).output();
   assert.ok(success, Buffer.from(stderr).toString());
+  return Buffer.from(stderr).toString();
+}
+
+/** `npm install`, with npm's check of the platform told that this is Windows. */
+function onWindows(box) {
+  const hook = box.write(
+    "windows.cjs",
+    `const Module = require("node:module"), load = Module._load;
+    Module._load = (name, ...rest) => {
+      const loaded = load(name, ...rest);
+      if (name !== "npm-install-checks") return loaded;
+      return { ...loaded, checkPlatform: (it, force) => loaded.checkPlatform(it, force, { os: "win32" }) };
+    };`,
+  );
+  return `NODE_OPTIONS='-r ${hook}' npm install --prefix windows --ignore-scripts`;
 }
 
 /** The files as they are now, in a repository of their own. */
@@ -43,13 +58,18 @@ for (const version of [11, 12]) {
     const url = box.serve((request) =>
       new Response(Deno.readFileSync(box.dir + new URL(request.url).pathname))
     );
-    const line = documented("docs/install.md", ".tgz").trim().replace("RELEASE", url);
+    const line = documented("docs/install.md", "-g --allow-remote").trim().replace("RELEASE", url);
     await withNpm(box, version, `${line} --ignore-scripts --noproxy 127.0.0.1`);
     await assertWorks(box, box.path("prefix/bin/cursor-id"));
     assert.match(box.read("prefix/lib/node_modules/cursor-id/dist/LICENSES.txt"), /^## jose@/m);
     const inDeletedFolder =
       `mkdir gone; cd gone; rmdir ../gone; ${box.dir}/prefix/bin/cursor-id verify`;
     assertFails(await box.spawn(["sh", "-c", inDeletedFolder]).done, 69, /has been deleted/);
+
+    await withNpm(box, version, `sh '${ROOT}/tools/pack_library.sh' ./cursor-id-*.tgz`);
+    const refusal = await withNpm(box, version, `! ${onWindows(box)} ./cursor-id-[0-9]*.tgz`);
+    assert.match(refusal, /Unsupported platform[^]*WSL/);
+    await withNpm(box, version, `${onWindows(box)} ./cursor-id-library-*.tgz`);
     Deno.symlinkSync("../prefix/bin/cursor-id", box.path("tmp/alias"));
     await assertWorks(box, box.path("tmp/alias"));
   });
