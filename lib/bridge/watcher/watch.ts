@@ -35,7 +35,7 @@ export interface WatchOptions {
 export async function watch(home: BridgeHome, options: WatchOptions): Promise<void> {
   if (!home.exists) return options.show(`there is no Cursor home at ${home.dir}`);
   const running = await findWatcher(home);
-  if (running && !isOlder(running)) {
+  if (running?.answer && !isOlder(running)) {
     return options.show(`process ${running.pid} is already watching ${home.dir}`);
   }
   await new Watch(home, options).run();
