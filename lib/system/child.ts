@@ -1,48 +1,120 @@
-import { TIMED_OUT, within } from "./deadline.ts";
+import { sleep, TIMED_OUT, within } from "./deadline.ts";
 import { type EnvChanges, withProcessEnv } from "./env.ts";
 import { attempt, CursorIdError, reasonOf } from "./errors.ts";
 import { callerChanges } from "./launch_env.ts";
 import { resolveFrom } from "./paths.ts";
-import { guardSignals } from "./signals.ts";
+import { guardSignals, stopRequested } from "./signals.ts";
 
 const RELAYED = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"] as const;
+
+/** A quick command does without a witness. So early, it is unlikely to handle a signal anyway. */
+const WITNESS_AFTER_MS = 5;
+/** How long the last output of a command that was told to stop may wait for its reader. */
+const LAST_OUTPUT_MS = 1000;
 
 export interface ChildOptions {
   env?: EnvChanges;
   cwd?: string;
+  /** For `runChild`: which streams come to us, and what is done with them. */
+  output?: {
+    stdout: "inherit" | "piped";
+    stderr: "inherit" | "piped" | "stdout";
+    carry(streams: ChildStreams, ended: Promise<unknown>): Promise<void>;
+  };
 }
+
+export type ChildStreams = Partial<Record<"stdout" | "stderr", ReadableStream<Uint8Array>>>;
 
 /**
  * Runs a command on our terminal and returns its exit status, or 128 + the signal that ended it.
  * It gets each signal once, whether that was sent to us alone or to the whole process group.
  */
-export async function runChild(command: string[], options: ChildOptions = {}): Promise<number> {
+export async function runChild(
+  command: string[],
+  { output, ...options }: ChildOptions = {},
+): Promise<number> {
   const ignoresHangUp = guardSignals().has("SIGHUP");
-  let witness = attempt(startWitness);
+  // Deno starts a child with every signal at its default. On a terminal nohup would also redirect.
+  if (ignoresHangUp && !Deno.stdout.isTerminal() && !Deno.stderr.isTerminal()) {
+    command = ["/usr/bin/nohup", "--", ...command];
+  }
+  const { stdout = "inherit", stderr = "inherit" } = output ?? {};
+  const relay = relaySignals((signal) => child.kill(signal), ignoresHangUp);
+  const child = stderr === "stdout"
+    ? start(withJoinedStreams(command), { ...options, stdout })
+    : start(command, { ...options, stdout, stderr });
+  const ended = child.status.finally(relay.stop);
+  const carried = output?.carry({
+    stdout: stdout === "piped" ? child.stdout : undefined,
+    stderr: stderr === "piped" ? child.stderr : undefined,
+  }, ended);
+  const { code, signal } = await ended;
+  if (!carried) return code;
+  const finished = Promise.race([carried, stopRequested()]);
+  const wasStopped = signal !== null && relay.received.has(signal);
+  await (wasStopped ? within(LAST_OUTPUT_MS, finished) : finished);
+  return code;
+}
+
+/** Deno cannot give two streams one pipe. Unlike dash, bash hands on variables with odd names. */
+function withJoinedStreams(command: string[]): string[] {
+  return [...bashOrSh(), "-c", 'exec "$@" 2>&1', "cursor-id", ...command];
+}
+
+/** With -p, bash reads no BASH_ENV. */
+function bashOrSh(): string[] {
+  return attempt(() => Deno.statSync("/bin/bash")) ? ["/bin/bash", "-p"] : ["/bin/sh"];
+}
+
+/** Passes on each signal that did not go to the whole process group. */
+function relaySignals(
+  pass: (signal: Deno.Signal) => void,
+  ignoresHangUp: boolean,
+): { received: Set<Deno.Signal>; stop(): Promise<void> } {
+  const received = new Set<Deno.Signal>();
+  let witness: Deno.ChildProcess | undefined;
   let relaying = Promise.resolve();
+  let isStopped = false;
+  sleep(WITNESS_AFTER_MS).then(() => witness = isStopped ? undefined : attempt(startWitness));
+  async function relay(signal: Deno.Signal): Promise<void> {
+    if (isStopped) return;
+    if (!witness || await survived(witness)) return attempt(() => pass(signal));
+    await witness.stdout.cancel();
+    witness = attempt(startWitness);
+  }
   // These stay for good, so that a late signal cannot cut the caller's clean-up short.
   for (const signal of RELAYED) {
     if (signal === "SIGHUP" && ignoresHangUp) continue;
     Deno.addSignalListener(signal, () => {
-      relaying = relaying.then(async () => {
-        if (!witness || await survived(witness)) attempt(() => child.kill(signal));
-        else witness = attempt(startWitness);
-      });
+      received.add(signal);
+      relaying = relaying.then(() => relay(signal));
     });
   }
-  // Deno starts a child with every signal at its default. On a terminal nohup would also redirect.
-  const needsNohup = ignoresHangUp && !Deno.stdout.isTerminal() && !Deno.stderr.isTerminal();
-  const child = start(needsNohup ? ["/usr/bin/nohup", "--", ...command] : command, options);
-  return (await child.status).code;
+  return {
+    received,
+    async stop() {
+      isStopped = true;
+      await relaying;
+      await witness?.stdout.cancel();
+    },
+  };
+}
+
+/** Runs a command to its end with our output streams and no input. Returns whether it succeeded. */
+export function runBriefly(command: string[], options: ChildOptions): boolean {
+  const streams = { stdin: "null", stdout: "inherit", stderr: "inherit" } as const;
+  return attempt(() =>
+    launch(command, { ...options, ...streams }, (it) => it.outputSync()).success
+  ) ??
+    false;
 }
 
 /** Starts a command that outlives us and our terminal, and holds none of our streams. */
 export function startDetached(command: string[], options: ChildOptions = {}): Deno.ChildProcess {
   // Any further descriptor that our caller left open, such as a lock or a pipe, is closed. Only
-  // bash can close those above 9, and it is bash that hands them out. With -p it reads no BASH_ENV.
-  const [shell, descriptors] = attempt(() => Deno.statSync("/bin/bash"))
-    ? [["/bin/bash", "-p"], "/dev/fd/*"]
-    : [["/bin/sh"], ""];
+  // bash can close those above 9, and it is bash that hands them out.
+  const shell = bashOrSh();
+  const descriptors = shell.includes("/bin/bash") ? "/dev/fd/*" : "";
   // A Mac has no setsid, and the offline runtime no `detached`; either gives it its own session.
   const script = `for fd in 3 4 5 6 7 8 9 ${descriptors}; do ` +
     '[ "${fd##*/}" -gt 2 ] && eval "exec ${fd##*/}>&-"; done; ' +

@@ -3,6 +3,7 @@ import { attempt } from "./errors.ts";
 
 const DEBUGGER_ADDRESS = { hostname: "127.0.0.1", port: 9229 };
 const DEBUGGER_WATCH_MS = 1000;
+const IGNORABLE: Deno.Signal[] = ["SIGHUP", "SIGINT"];
 
 let ignored: Set<Deno.Signal> | undefined;
 
@@ -13,16 +14,26 @@ let ignored: Set<Deno.Signal> | undefined;
  */
 export function guardSignals(): Set<Deno.Signal> {
   if (ignored) return ignored;
-  // A shell cannot trap a signal that was ignored when it started.
-  const script = 'for name in HUP INT; do trap "echo SIG$name" $name; kill -$name $$; done';
-  const probe = new Deno.Command("/bin/sh", { args: ["-c", script], clearEnv: true });
-  // A container may have no shell, and then it has no nohup either.
-  const trapped = attempt(() => new TextDecoder().decode(probe.outputSync().stdout)) ??
-    "SIGHUP SIGINT";
-  ignored = new Set((["SIGHUP", "SIGINT"] as const).filter((name) => !trapped.includes(name)));
+  ignored = new Set(ignoredByKernel() ?? ignoredByShell());
   for (const signal of ignored) Deno.addSignalListener(signal, () => {});
   Deno.addSignalListener("SIGUSR1", blockDebugger);
   return ignored;
+}
+
+/** Linux lists them as a mask, in which SIGHUP is the lowest bit and SIGINT the next. */
+function ignoredByKernel(): Deno.Signal[] | undefined {
+  const status = attempt(() => Deno.readTextFileSync("/proc/self/status")) ?? "";
+  const lowBits = /^SigIgn:\s*\w*(\w)$/m.exec(status)?.[1];
+  return lowBits ? IGNORABLE.filter((_, bit) => parseInt(lowBits, 16) & (1 << bit)) : undefined;
+}
+
+/** A shell cannot trap a signal that was ignored when it started. */
+function ignoredByShell(): Deno.Signal[] {
+  const script = 'for name in HUP INT; do trap "echo SIG$name" $name; kill -$name $$; done';
+  const probe = new Deno.Command("/bin/sh", { args: ["-c", script], clearEnv: true });
+  // A container may have no shell, and then it has no nohup either.
+  const trapped = attempt(() => new TextDecoder().decode(probe.outputSync().stdout));
+  return IGNORABLE.filter((name) => trapped?.includes(name) === false);
 }
 
 /**
