@@ -1,11 +1,13 @@
 // Writes schema/identity.schema.json from the definitions that check a targets file.
 import type { Key, Settings } from "../lib/targets/target.ts";
+import { MAX_VARIABLES } from "../lib/targets/variables/variable.ts";
 import {
   MAX_TARGETS,
   requiredKeys,
   settingsByType,
   TARGET_NAME,
 } from "../lib/wiring/targets_file/keys.ts";
+import { VARIABLE_KEYS, VARIABLE_NAME } from "../lib/wiring/targets_file/variables.ts";
 
 export async function targetsSchema(): Promise<object> {
   const settings = [...await settingsByType("/")];
@@ -16,7 +18,7 @@ export async function targetsSchema(): Promise<object> {
       "What a Cursor cloud agent signs in to. cursor-id setup reads it from .cursor/identity.jsonc.",
     allowTrailingCommas: true,
     type: "object",
-    required: ["targets"],
+    anyOf: [{ required: ["targets"] }, { required: ["env"] }],
     additionalProperties: false,
     properties: {
       $schema: { type: "string" },
@@ -31,15 +33,25 @@ export async function targetsSchema(): Promise<object> {
           properties: { type: { enum: settings.map(([type]) => type) } },
           allOf: settings.map(([type, own]) => ({
             if: { required: ["type"], properties: { type: { const: type } } },
-            then: kindSchema(own),
+            then: entrySchema(own),
           })),
+        },
+      },
+      env: {
+        type: "object",
+        description: "Variables by name, for cursor-id exec and the commands that they list.",
+        maxProperties: MAX_VARIABLES,
+        propertyNames: { pattern: VARIABLE_NAME.source },
+        additionalProperties: {
+          type: "object",
+          ...entrySchema({ about: "A secret, or a target's token.", keys: VARIABLE_KEYS }),
         },
       },
     },
   };
 }
 
-function kindSchema({ about, keys }: Settings): object {
+function entrySchema({ about, keys }: Settings): object {
   return {
     description: about,
     required: requiredKeys(keys),
@@ -50,11 +62,15 @@ function kindSchema({ about, keys }: Settings): object {
   };
 }
 
-function keySchema({ about, isList, pattern }: Key): object {
+function keySchema({ about, shape, pattern }: Key): object {
+  if (shape === "fields") {
+    const field = { anyOf: ["string", "number", "boolean"].map((type) => ({ type })) };
+    return { description: about, type: "object", additionalProperties: field };
+  }
   const text = { type: "string", minLength: 1, ...pattern && { pattern: pattern.source } };
   return {
     description: about,
-    ...isList ? { type: "array", uniqueItems: true, items: text } : text,
+    ...shape ? { type: "array", uniqueItems: true, items: text } : text,
   };
 }
 

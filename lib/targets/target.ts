@@ -12,6 +12,8 @@ export interface Target {
   sub_claim?: string;
   /** An absolute path. */
   ca_file?: string;
+  /** The plain commands that get it, as under `exec`. */
+  for?: string[];
   /** Set if flags described it, so that advice names flags and not keys. */
   isFromFlags?: boolean;
 }
@@ -39,8 +41,8 @@ export interface Key {
   about: string;
   parse: Parser;
   isRequired?: true;
-  /** The value is a list, and no item may appear twice in the whole file. */
-  isList?: true;
+  /** For a value that is not one text. No item of an exclusive list may appear twice in the file. */
+  shape?: "list" | "exclusive list" | "fields";
   /** A rough form of `parse`, with which an editor can point out a likely mistake. */
   pattern?: RegExp;
 }
@@ -53,4 +55,6 @@ export interface Settings {
   keys: Keys;
   /** Without this, `aud` is required. */
   defaultAudience?(target: Target): string;
+  /** Throws if keys that are each well formed do not go together. */
+  check?(target: Target): void;
 }

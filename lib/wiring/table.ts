@@ -92,7 +92,7 @@ export const PROGRAMS: Record<string, Program> = {
     editor: "git",
   },
   docker: {
-    serves: hasToken,
+    serves: (type) => hasToken(type) || kindOf({ type }).registry !== undefined,
     keys: () => import("./docker/registries.ts"),
     setup: () => import("./docker/setup.ts"),
     editor: "docker",

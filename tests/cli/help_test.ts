@@ -4,7 +4,7 @@ import { homeTest, signIn } from "../support/cursor_home.ts";
 import { assertFails, ROOT, test } from "../support/harness.ts";
 import { scriptedProvider } from "../support/scripted_provider.ts";
 import { fakeSts } from "../support/sts.ts";
-import { everyKind, fakeClouds, writeTargets } from "../support/targets.ts";
+import { everyKind, fakeClouds } from "../support/targets.ts";
 
 async function* walk(target, path = []) {
   yield { target, path };
@@ -44,8 +44,13 @@ for (const name of Object.keys(COMMANDS.commands)) {
     box.env.BROWSER = box.write("browser", '#!/bin/sh\ncurl -sL "$1" >/dev/null', 0o700);
     const cwd = home.workspace("tree");
     home.save("main", { linear: signIn("a") });
-    for (const program of ["aws", "agent"]) box.write(`bin/${program}`, "#!/bin/sh\n", 0o755);
-    if (name !== "doctor") writeTargets(box, everyKind(fakeClouds(box).url), cwd);
+    for (const program of ["aws", "agent", "npm"]) {
+      box.write(`bin/${program}`, "#!/bin/sh\n", 0o755);
+    }
+    if (name !== "doctor") {
+      const [targets, env] = [everyKind(fakeClouds(box).url), { DATABASE_URL: { target: "api" } }];
+      box.write(`${cwd}/.cursor/identity.jsonc`, { targets, env });
+    }
     if (name === "helper") await box.sh("cursor-id setup", { cwd });
     if (name === "mcp") {
       box.write("home/.cursor/mcp.json", { mcpServers: { linear: { url: provider.url } } });

@@ -87,6 +87,11 @@ export class Terminal {
     });
   }
 
+  /** For another program's output, which passes through as it is. */
+  rawStream(name: "stdout" | "stderr"): Stream {
+    return name === "stdout" ? this.#stdout : this.#stderr;
+  }
+
   /** Reports a failure with its hint. */
   complain(label: "error" | "warning", error: unknown): void {
     this.diagnose(label, reasonOf(error));

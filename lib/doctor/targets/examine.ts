@@ -3,12 +3,14 @@ import { usableCacheDir } from "../../system/cache_dir.ts";
 import type { Env } from "../../system/env.ts";
 import { attempt, hintOf, reasonOf } from "../../system/errors.ts";
 import { isFile } from "../../system/read.ts";
+import { plural } from "../../system/text.ts";
+import type { Grants } from "../../wiring/commands/listed.ts";
 import { findProjectFile, readNamedOrProjectFiles } from "../../wiring/targets_file/find.ts";
 import { readSavedTargets, savedTargetsPath } from "../../wiring/targets_file/saved.ts";
 import { planSetup, type SetupPlan } from "../../wiring/setup/plan.ts";
-import type { Target } from "../../targets/target.ts";
 import type { Finding, Section } from "../finding.ts";
 import { runCheck } from "../run_check.ts";
+import { checkCommands, checkCursorStore, checkValues } from "./env_check.ts";
 import { checkExchange } from "./exchange_check.ts";
 import { finding } from "./findings.ts";
 import { checkGit } from "./git_check.ts";
@@ -24,17 +26,22 @@ export interface TargetsOptions {
   limitMs: number;
 }
 
-/** Checks what `setup` made, the variables that would win over it, and each target's server. */
+/** Checks what `setup` made, the variables that would win over it, each target's server and each value. */
 export async function examineTargets({ env, socket, limitMs }: TargetsOptions): Promise<Section[]> {
   const hasSocket = socketInstance(socket) !== undefined;
   const isAgent = hasSocket || socket.isNamed;
-  const { targets = [], plan, findings } = await survey(env, isAgent) ?? {};
+  const { grants = { targets: [] }, plan, findings } = await survey(env, isAgent) ?? {};
+  const { targets, variables = [] } = grants;
   const sections: Section[] = findings ? [{ title: "Wiring", findings }] : [];
   // Where setup's files are not in order, git is bound to be wrong, and that has been reported.
   if (plan?.changes.every(({ path }) => !/git\/?config$/.test(path))) {
     findings?.push(...await runCheck(() => checkGit(targets), { path: "git", limitMs }));
   }
-  if (isAgent) sections.push({ title: "Variables", findings: checkVariables(env, plan) });
+  if (plan) findings?.push(...checkCommands(grants, env));
+  if (isAgent) {
+    const findings = [...checkVariables(env, plan), ...checkCursorStore(grants, env)];
+    sections.push({ title: "Variables", findings });
+  }
 
   const agent = { socket, cacheDir: usableCacheDir(env) };
   // Earlier commands may have used up the burst, so each target may have to wait for its turn.
@@ -44,11 +51,17 @@ export async function examineTargets({ env, socket, limitMs }: TargetsOptions): 
     if (!hasSocket) return { title, findings: [], skipped: "no agent socket" };
     return { title, findings: await checkExchange(target, { agent, env, mintLimitMs, limitMs }) };
   });
-  return [...sections, ...await Promise.all(exchanges)];
+  sections.push(...await Promise.all(exchanges));
+  if (variables.length === 0) return sections;
+
+  const title = `Values of ${plural(variables.length, "variable")}`;
+  if (!hasSocket) return [...sections, { title, findings: [], skipped: "no agent socket" }];
+  const values = await checkValues(grants, { agent, env, limitMs: mintLimitMs });
+  return [...sections, { title, findings: values }];
 }
 
 interface Survey {
-  targets?: Target[];
+  grants?: Grants;
   plan?: SetupPlan;
   findings: Finding[];
 }
@@ -80,10 +93,10 @@ async function survey(env: Env, isAgent: boolean): Promise<Survey | undefined> {
       const message = "setup has not run, so no tool uses these targets";
       findings.push(finding("wiring-missing", { path, message, fix: setupCommand(sources) }));
     }
-    return { targets: current?.targets, findings };
+    return { grants: current, findings };
   }
   const plan = await orFinding(path, () => planSetup(env, saved));
   if (plan) findings.push(...checkWiring(env, plan, sources));
   if (plan && current) findings.push(...await orFinding(path, () => checkCopy(env, current)) ?? []);
-  return { targets: saved.targets, plan, findings };
+  return { grants: saved, plan, findings };
 }

@@ -18,6 +18,7 @@ export async function getAwsKeys(target: AwsTarget, request: TargetRequest): Pro
   const { value } = await cachedCredential(agent, {
     key: ["aws", stsEndpoint(env, target).href, role, sessionName, durationSeconds, aud, subClaim],
     minRemainingMs: (lifetimeMs) => Math.min(RENEW_AT_MS, lifetimeMs / 2),
+    fresh: request.fresh,
     deadline,
     async obtain(deadline) {
       // A cache hit should not pay for the XML parser.

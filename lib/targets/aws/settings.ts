@@ -67,24 +67,41 @@ const REGION_OF_PARTITION = new Map([
   ["aws-eusc", "eusc-de-east-1"],
 ]);
 
+export interface AwsService {
+  /** As in AWS_ENDPOINT_URL_<id>. */
+  id: string;
+  /** What stands before the region in its host's name. */
+  host: string;
+}
+
 export function stsEndpoint(env: Env, target: AwsTarget): URL {
+  return awsEndpoint(env, target, { id: "STS", host: "sts" });
+}
+
+export function regionOf(env: Env, target: AwsTarget): string | undefined {
+  const typed = target.region ?? env("AWS_REGION") ?? env("AWS_DEFAULT_REGION");
+  const region = typed && parseRegion(typed);
+  return region === "aws-global" ? undefined : region;
+}
+
+export function awsEndpoint(env: Env, target: AwsTarget, { id, host }: AwsService): URL {
   const isSet = (name: string) => env(name)?.toLowerCase() === "true";
-  const variable = ["AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"].find((name) => env(name));
   if (!isSet("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")) {
-    if (variable) return secureUrl(env(variable)!, variable);
+    for (const variable of [`AWS_ENDPOINT_URL_${id}`, "AWS_ENDPOINT_URL"]) {
+      const address = env(variable);
+      if (address) return secureUrl(address, variable);
+    }
     if (target.endpoint) return secureUrl(target.endpoint, "the profile's endpoint_url");
   }
 
   const isFips = target.isFips || isSet("AWS_USE_FIPS_ENDPOINT");
-  const typed = target.region ?? env("AWS_REGION") ?? env("AWS_DEFAULT_REGION");
-  let region = typed && parseRegion(typed);
-  if (!region || region === "aws-global") {
-    const partition = target.role.split(":")[1]!;
-    region = REGION_OF_PARTITION.get(partition) ?? (isFips ? "us-east-1" : undefined);
-  }
-  if (!region) return new URL("https://sts.amazonaws.com");
+  const [, partition = ""] = target.role.split(":");
+  const region = regionOf(env, target) ?? REGION_OF_PARTITION.get(partition) ??
+    (isFips ? "us-east-1" : undefined);
+  if (!region) return new URL(`https://${host}.amazonaws.com`);
   const domain = region.startsWith("cn-") ? "com.cn" : region.startsWith("eusc-") ? "eu" : "com";
-  // GovCloud's ordinary endpoints are its FIPS ones.
-  const service = isFips && !region.startsWith("us-gov-") ? "sts-fips" : "sts";
+  // In GovCloud, the ordinary endpoints of these two are their FIPS ones.
+  const isFipsAlready = region.startsWith("us-gov-") && ["sts", "ssm"].includes(host);
+  const service = isFips && !isFipsAlready ? `${host}-fips` : host;
   return new URL(`https://${service}.${region}.amazonaws.${domain}`);
 }

@@ -26,7 +26,7 @@ const DEFAULT_DURATION_SECONDS = 3600;
 const BAD_TOKEN_CODES = ["ExpiredTokenException", "ExpiredToken", "InvalidIdentityToken"];
 const BAD_TOKEN_ATTEMPTS = 3;
 /** STS's own, and those that AWS's SDKs retry for every service. */
-const TRANSIENT_CODES =
+export const TRANSIENT_CODES =
   /^IDPCommunicationError|Throttl|^Request(Timeout|LimitExceeded)|^TooMany|^PriorRequest|^SlowDown/;
 
 const HINTS = new Map([

@@ -2,6 +2,7 @@ import { hasWildcard } from "../../verify/pattern.ts";
 import { claimConditions, type Rule } from "../../verify/rule.ts";
 import { LIST_CLAIM, NUMBER_CLAIMS } from "./claims.ts";
 import type { TrustRequest } from "./kind.ts";
+import { regexOf } from "./regex.ts";
 
 export interface CelCondition {
   expression: string;
@@ -57,8 +58,5 @@ function conditionsOf(rule: Rule, { claims, repos }: CelNames): CelCondition[] {
 // A JSON string or list of strings is also a CEL literal.
 function fits(value: string, patterns: string[]): string {
   if (!hasWildcard(patterns)) return `${value} in ${JSON.stringify(patterns)}`;
-  const alternatives = patterns.map((pattern) =>
-    pattern.replace(/[\\^$.|?+()[\]{}]/g, "\\$&").replaceAll("*", ".*")
-  );
-  return `string(${value}).matches(${JSON.stringify(`^(?:${alternatives.join("|")})$`)})`;
+  return `string(${value}).matches(${JSON.stringify(regexOf(patterns))})`;
 }

@@ -62,8 +62,8 @@ export interface Trust {
   notes: string[];
   /** The agent's entry in `.cursor/identity.jsonc`, without its type. */
   target: JsonObject;
-  /** What the agent can run with no such entry. */
-  client: string;
+  /** What the agent can run with no such entry, if anything. */
+  client?: string;
 }
 
 export const DEFAULT_NAME = "cursor-agent";

@@ -1,5 +1,6 @@
 // The registries for which docker gets a token.
 import { attempt, usageError } from "../../system/errors.ts";
+import { kindOf } from "../../targets/table.ts";
 import type { Keys, Target } from "../../targets/target.ts";
 import { USERNAME_KEY, usernameOf } from "../username.ts";
 
@@ -7,13 +8,14 @@ const DOCKER_HUB = "https://index.docker.io/v1/";
 
 export interface DockerTarget extends Target {
   docker?: string[];
+  username?: string;
 }
 
 export const KEYS: Keys = {
   docker: {
-    about: "The registries for which docker sends the token.",
+    about: "The registries for which docker signs in with this target.",
     parse: parseRegistry,
-    isList: true,
+    shape: "exclusive list",
   },
   username: USERNAME_KEY,
 };
@@ -31,9 +33,15 @@ export function targetForRegistry(targets: DockerTarget[], server: string): Targ
   return targets.find((target) => asked && target.docker?.includes(asked));
 }
 
+export function registryUsername(target: DockerTarget): string {
+  return target.username ?? kindOf(target).registry?.username ?? usernameOf(target);
+}
+
 /** The user name for each registry. */
 export function registryLogins(targets: DockerTarget[]): Record<string, string> {
   return Object.fromEntries(
-    targets.flatMap((target) => target.docker?.map((server) => [server, usernameOf(target)]) ?? []),
+    targets.flatMap((target) =>
+      target.docker?.map((server) => [server, registryUsername(target)]) ?? []
+    ),
   );
 }

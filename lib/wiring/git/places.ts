@@ -12,7 +12,7 @@ export const KEYS: Keys = {
   git: {
     about: "The hosts, organisations or repositories for which git sends the token.",
     parse: parseGitPlace,
-    isList: true,
+    shape: "exclusive list",
     pattern: URL_PATTERN,
   },
   username: USERNAME_KEY,

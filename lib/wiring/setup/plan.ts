@@ -4,6 +4,7 @@ import { readCertificates } from "../../system/certificates.ts";
 import { type Env, userHome } from "../../system/env.ts";
 import { usageError } from "../../system/errors.ts";
 import type { FileChange } from "../../system/user_file.ts";
+import { wireCommands } from "../commands/setup.ts";
 import { isInSessionFolder } from "../exec/folder.ts";
 import { helperCommand } from "../hooks.ts";
 import { variableEdits } from "../shell/variables.ts";
@@ -80,6 +81,7 @@ async function wireAll(
     const [first, ...rest] = targets.filter(({ type }) => serves(type));
     if (setup && first) parts.push((await setup()).wire([first, ...rest], machine));
   }
+  parts.push(wireCommands(wanted, machine));
   return [...parts, { edits: variableEdits(joinWiring(parts), machine) }];
 }
 

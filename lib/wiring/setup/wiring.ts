@@ -52,8 +52,8 @@ export interface Variable {
   onlyWith?: Variable;
   /** Another value is as good as ours, so `doctor` does not report one. */
   isSwitch?: true;
-  /** Add it to the end of a list instead, which begins with `start` where it was unset. */
-  list?: { separator: string; start?: string };
+  /** Add it to a list instead, at the end unless `isFirst`. An unset list begins with `start`. */
+  list?: { separator: string; start?: string; isFirst?: true };
 }
 
 export interface Wiring {

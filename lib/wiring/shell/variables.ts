@@ -23,6 +23,11 @@ export function variableEdits(
 }
 
 function shellLine({ name, value, onlyWith, list }: Variable): string {
+  if (list?.isFirst) {
+    // One start-up file may put something else first after another has read ours.
+    return `case \${${name}-} in ${quote(value + list.separator)}*) ;; ` +
+      `*) export ${name}=${quote(value)}"\${${name}:+${list.separator}$${name}}" ;; esac`;
+  }
   if (list) {
     const { separator, start } = list;
     return `case \${${name}-} in *${quote(value)}*) ;; ` +
@@ -39,10 +44,9 @@ export function resolveVariables(variables: Variable[], env: Env): Record<string
   for (const { name, value, onlyWith, list } of variables) {
     const current = env(name);
     if (list) {
-      const start = current ?? list.start;
-      resolved[name] = start?.includes(value)
-        ? start
-        : [start ?? [], value].flat().join(list.separator);
+      const start = resolved[name] ?? current ?? list.start;
+      const items = list.isFirst ? [value, start ?? []] : [start ?? [], value];
+      resolved[name] = start?.includes(value) ? start : items.flat().join(list.separator);
     } else if ((current ?? value) === value && (!onlyWith || resolved[onlyWith.name])) {
       resolved[name] = value;
     }

@@ -1,6 +1,7 @@
 import type { Env } from "../../system/env.ts";
 import { attempt, usageError } from "../../system/errors.ts";
 import { dirname, resolveFrom } from "../../system/paths.ts";
+import { isFile } from "../../system/read.ts";
 import { readSavedTargets, type SavedTargets, savedTargetsPath, targetNamed } from "./saved.ts";
 import type { Target } from "../../targets/target.ts";
 
@@ -32,12 +33,26 @@ export async function readNamedOrProjectFiles(files?: string[]): Promise<SavedTa
   return await readTargetsFiles(paths);
 }
 
+export interface FoundTargets extends SavedTargets {
+  /** For the end of a hint about a name that is not there. */
+  advice: string;
+}
+
 /**
- * A target from `files`, else from the copy that `setup` made, so that a later checkout cannot
- * redirect it. Until `setup` has run, it comes from the project's file.
+ * What `files` say, else the copy that `setup` made, so that a later checkout cannot redirect a
+ * target. Until `setup` has run, it is the project's file.
  */
-export async function findTarget(env: Env, name: string, files?: string[]): Promise<Target> {
+export async function findTargets(env: Env, files?: string[]): Promise<FoundTargets> {
   const saved = files ? undefined : readSavedTargets(savedTargetsPath(env));
-  if (saved) return targetNamed(name, saved.targets, "; after adding one, run: cursor-id setup");
-  return targetNamed(name, (await readNamedOrProjectFiles(files)).targets);
+  if (saved) return { ...saved, advice: "; after adding one, run: cursor-id setup" };
+  return { ...await readNamedOrProjectFiles(files), advice: "" };
+}
+
+export function hasTargets(env: Env): boolean {
+  return isFile(savedTargetsPath(env)) || findProjectFile() !== undefined;
+}
+
+export async function findTarget(env: Env, name: string, files?: string[]): Promise<Target> {
+  const { targets, advice } = await findTargets(env, files);
+  return targetNamed(name, targets, advice);
 }

@@ -6,10 +6,11 @@ import { isFile } from "../../system/read.ts";
 import { matching, parseWord } from "../../targets/parsers.ts";
 import { KINDS } from "../../targets/table.ts";
 import type { Keys, Settings } from "../../targets/target.ts";
+import { FOR_KEY } from "../commands/listed.ts";
 import { PROGRAMS } from "../table.ts";
 
 export const MAX_TARGETS = 200;
-/** Of git's places, and of docker's registries, in all the files. */
+/** Of git's places, of docker's registries and of commands, in all the files. */
 export const MAX_LISTED = 500;
 
 /** A name becomes a profile, a context and a file. Names like "1" would lose their order. */
@@ -52,6 +53,7 @@ function commonKeys({ defaultAudience }: Settings, folder: string): Keys {
         "A relative path starts at this file's folder.",
       parse: (typed) => parseCaFile(resolveFrom(folder, typed)),
     },
+    for: FOR_KEY,
   };
 }
 

@@ -5,6 +5,7 @@ import { parseJsonObject } from "../../system/json.ts";
 import { ifExists, readFoundFile, reading } from "../../system/read.ts";
 import { MIB } from "../../system/text.ts";
 import type { Target } from "../../targets/target.ts";
+import type { EnvVariable } from "../../targets/variables/variable.ts";
 
 const VERSION = 1;
 
@@ -12,6 +13,8 @@ export interface SavedTargets {
   /** The files that they came from, as absolute paths. */
   sources: string[];
   targets: Target[];
+  /** Absent if the files have no `env`. */
+  variables?: EnvVariable[];
 }
 
 /**

@@ -1,8 +1,7 @@
 import { oneLineOf, usageError } from "../../../system/errors.ts";
 import { redactTokens } from "../../../system/text.ts";
-import { targetToken } from "../../../targets/token.ts";
+import { registryLogin } from "../../../wiring/docker/login.ts";
 import { registryLogins, targetForRegistry } from "../../../wiring/docker/registries.ts";
-import { usernameOf } from "../../../wiring/username.ts";
 import { command } from "../../args/command.ts";
 import { helperFlags, helperInput, readRequest } from "./flags.ts";
 
@@ -29,7 +28,6 @@ export default command({
       terminal.lines([NOT_FOUND]);
       return "no";
     }
-    const { value } = await targetToken(target, request);
-    terminal.json({ ServerURL, Username: usernameOf(target), Secret: value.token });
+    terminal.json({ ServerURL, ...await registryLogin(target, ServerURL, request) });
   },
 });

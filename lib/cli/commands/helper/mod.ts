@@ -13,6 +13,7 @@ const helper: Group = {
     vault: () => Promise.resolve({ default: vault }),
     git: () => Promise.resolve({ default: git }),
     docker: () => Promise.resolve({ default: docker }),
+    mask: () => import("./mask.ts"),
   },
   examples: ["cursor-id helper docker list"],
 };

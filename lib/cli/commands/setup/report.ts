@@ -1,5 +1,6 @@
 import { type Env, userHome } from "../../../system/env.ts";
 import { plural } from "../../../system/text.ts";
+import { listedCommands } from "../../../wiring/commands/listed.ts";
 import type { SavedTargets } from "../../../wiring/targets_file/saved.ts";
 import type { SetupPlan } from "../../../wiring/setup/plan.ts";
 import { resolveVariables } from "../../../wiring/shell/variables.ts";
@@ -28,6 +29,10 @@ export function reportLines(
   const names = targets.map(({ name, type }) => `${name} (${type})`).join(", ");
   const state = changes.length === 0 ? "Already set up" : dryRun ? "Would set up" : "Set up";
   lines.push(`${state}: ${plural(targets.length, "target")}${names && `, ${names}`}.`);
+  const commands = listedCommands(wanted);
+  if (commands.length > 0) {
+    lines.push(`Commands with credentials of their own: ${commands.join(", ")}.`);
+  }
   lines.push(...notes.map((note) => `Note: ${note}`));
   if (changes.length > 0 && !dryRun && !hasSocket(env)) {
     lines.push("Note: the tools need an agent's socket, and there is none here yet.");

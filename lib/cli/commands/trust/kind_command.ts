@@ -67,6 +67,6 @@ function adviceLines(type: string, { notes, target, client }: Trust): string[] {
     "Then, in the agent: commit this as .cursor/identity.jsonc, or add the target to that file,",
     "and run cursor-id setup in the install script.",
     ...settings.split("\n").map((line) => `  ${line}`),
-    "Or, without that file:",
-  ].map((line) => `# ${line}`.trimEnd()).concat(client);
+    ...client ? ["Or, without that file:"] : [],
+  ].map((line) => `# ${line}`.trimEnd()).concat(client ?? []);
 }

@@ -2,9 +2,9 @@ import { KINDS } from "../../../targets/table.ts";
 import type { Group } from "../../args/command.ts";
 
 const kindCommands: Group["commands"] = {};
-for (const [type, { trust: load }] of Object.entries(KINDS)) {
+for (const [type, { trust: load, trustName = type }] of Object.entries(KINDS)) {
   if (!load) continue;
-  kindCommands[type] = async () => {
+  kindCommands[trustName] = async () => {
     const [{ kindCommand }, kind] = await Promise.all([import("./kind_command.ts"), load()]);
     return { default: kindCommand(type, kind.default) };
   };
