@@ -64,9 +64,7 @@ interopTest("the manual's Terraform for AWS holds the same policy as the JSON", 
     await box.sh(command);
     const expected = JSON.parse(await box.sh(command.replace(/--format.*/, "")));
     // AWS's provider is never applied, so the policy's expression is evaluated by itself.
-    const [, expression] = /assume_role_policy = ([^]*)\n\}/.exec(box.read("cursor_aws.tf"));
-    const arn = JSON.stringify(expected.Statement[0].Principal.Federated);
-    const value = expression.replace("aws_iam_openid_connect_provider.cursor.arn", arn);
+    const [, value] = /assume_role_policy = ([^]*)\n +depends_on/.exec(box.read("cursor_aws.tf"));
     assert.deepEqual(
       JSON.parse(await outputOf(box, `output "it" {\n value = ${value}\n}\n`)),
       expected,

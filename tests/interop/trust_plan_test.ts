@@ -73,3 +73,13 @@ interopTest(
     );
   },
 );
+
+interopTest("the first plan of what trust aws prints passes trust check", async (box) => {
+  useTofu(box);
+  box.env.CURSOR_ID_ISSUER = "https://issuer.test";
+  box.write("main.tf", OFFLINE);
+  const printed = await box.sh(`${documented("docs/trust.md", "--format terraform >")}
+    tofu init >/dev/null
+    ${documented("docs/trust.md", "show -json").replaceAll("terraform", "tofu")}`);
+  assert.match(printed, /role aws_iam_role.cursor_agent, statement 1: no stranger gets in/);
+});

@@ -46,16 +46,15 @@ export default trustKind({
     }
     const subjects = subjectsOf("AWS", request);
     const iam = `arn:${partition}:iam::${account}`;
-    const policyFor = (providerArn: unknown) => ({
+    const document = {
       Version: "2012-10-17",
       Statement: [{
         Effect: "Allow",
-        Principal: { Federated: providerArn },
+        Principal: { Federated: `${iam}:oidc-provider/${providerName(issuer)}` },
         Action: "sts:AssumeRoleWithWebIdentity",
         Condition: conditionOf(request, subjects),
       }],
-    });
-    const document = policyFor(`${iam}:oidc-provider/${providerName(issuer)}`);
+    };
     const fileName = "trust-policy.json";
     const role = `${iam}:role/${name}`;
     const subClaim = subClaimOf(subjects?.[0]);
@@ -82,9 +81,9 @@ export default trustKind({
         header: resource("aws_iam_role", name),
         attributes: {
           name,
-          assume_role_policy: jsonencode(
-            policyFor(reference("aws_iam_openid_connect_provider.cursor.arn")),
-          ),
+          // A reference to the provider's ARN would hide the whole policy from the first plan.
+          assume_role_policy: jsonencode(document),
+          depends_on: [reference("aws_iam_openid_connect_provider.cursor")],
         },
       }],
       notes: [...checkSize(document), "The role can do nothing until you attach a policy to it."],
