@@ -135,6 +135,13 @@ const VERDICTS = {
     "the shared role by a condition": [
       assumedBy("*", { ArnEquals: { "aws:PrincipalArn": ROLE_ASSUMER } }),
     ],
+    ...Object.fromEntries([
+      { Bool: { "aws:SecureTransport": true } },
+      { ArnLike: { "aws:PrincipalArn": "arn:aws:iam::*:role/roleAssumer" } },
+      { StringNotEquals: { "aws:PrincipalAccount": "111111111111" } },
+      { StringLike: { "aws:PrincipalOrgID": ["o-1", "o-*"] } },
+      { StringEqualsIfExists: { "aws:PrincipalOrgID": "o-1" } },
+    ].map((it) => [`every AWS principal with ${JSON.stringify(it)}`, [assumedBy("*", it)]])),
     "a placeholder for the account": [assumedBy("arn:aws:iam::${account}:root")],
     "a placeholder for an AWS principal": [assumedBy("${arn}")],
     "patterns that never meet": [
@@ -180,6 +187,15 @@ const VERDICTS = {
     "another account": [assumedBy("arn:aws:iam::111111111111:role/roleAssumer")],
     "another role in an unknown account": [assumedBy("arn:aws:iam::${account}:role/deploy")],
     "an organization": [assumedBy("*", { StringEquals: { "aws:PrincipalOrgID": "o-1" } })],
+    "a unit of an organization": [
+      assumedBy("*", { "ForAnyValue:StringLike": { "aws:PrincipalOrgPaths": "o-1/*" } }),
+    ],
+    "an account by a condition": [
+      assumedBy("*", { StringEquals: { "aws:PrincipalAccount": "111111111111" } }),
+    ],
+    "another account's roles": [
+      assumedBy("*", { ArnLike: { "aws:PrincipalArn": "arn:aws:iam::111111111111:role/*" } }),
+    ],
     "NotAction": [allow(undefined, notAction("sts:*"))],
   },
 };

@@ -13,6 +13,15 @@ const CURSOR_PROVIDER = "api.cursor.com";
 /** Also covers the issuer for self-hosted claims, and the retired one. */
 const ANY_CURSOR_PROVIDER = /^(?:api\.cursor\.com|api2\.cursor\.sh)(?:[/:]|$)/;
 
+const REQUIRES_MATCH = /^(?:ForAnyValue:)?(?:String|Arn)(?:Equals|EqualsIgnoreCase|Like)$/;
+/** The keys that say whose a caller is, each with the form of a value that names one whole owner. */
+const OTHER_CALLER_BY_KEY = new Map([
+  ["aws:principalorgid", /^[^*?]+$/],
+  ["aws:principalorgpaths", /^[^*?/]+\//],
+  ["aws:principalaccount", /^(?:\d+|\$\{(?:AWS::AccountId|aws:ResourceAccount)\})$/],
+  ["aws:principalarn", /^arn:(?:[\w*-]+|\$\{AWS::Partition\}):\w+::(?:\d+|\$\{AWS::AccountId\}):/],
+]);
+
 /** An Allow statement, and one way for Cursor's customers to reach it. */
 export interface Entrance extends Pick<Caller, "principal" | "provider"> {
   allow: Statement;
@@ -38,12 +47,16 @@ export function* entrancesOf(allow: Statement, issuer: string): Generator<Entran
 
 function trustsSharedRole({ coversAssumeRole, awsPrincipals, conditions }: Statement): boolean {
   if (coversAssumeRole === false) return false;
-  return awsPrincipals.some((principal) => {
-    if (principal !== "*") return coversSharedRole(principal) !== false;
-    // With a condition such as aws:PrincipalOrgID, `*` is how AWS's accounts trust one another.
-    return conditions.every((condition) => sourceOf(condition, SHARED_ROLE) === "sub") ||
-      conditions.some(({ values }) => values.some((value) => value.includes(CURSOR_ACCOUNT)));
-  });
+  return awsPrincipals.some((principal) =>
+    principal === "*" ? !conditions.some(namesOtherCallers) : coversSharedRole(principal) !== false
+  );
+}
+
+/** With a condition such as aws:PrincipalOrgID, `*` is how AWS's accounts trust one another. */
+function namesOtherCallers({ operator, key, values }: Condition): boolean {
+  const form = OTHER_CALLER_BY_KEY.get(key.toLowerCase());
+  return form !== undefined && REQUIRES_MATCH.test(operator) && values.length > 0 &&
+    values.every((value) => form.test(value) && !value.includes(CURSOR_ACCOUNT));
 }
 
 export function conditionsOn(
