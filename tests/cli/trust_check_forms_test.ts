@@ -84,6 +84,7 @@ test("a CloudFormation template is judged as far as it is written out", async (b
     Team: [web("!GetAtt Cursor.Arn", "StringEquals", "team_id:123"), "safe"],
     Parameter: [web("!Ref Cursor", "StringLike", "!Ref Subject"), "unknown"],
     OldVersion: [web("!Ref Cursor", "StringLike", "!Ref Subject"), "unknown", ""],
+    Preprocessed: [web("!Ref Cursor", "StringLike", "!Rain::Env SUBJECT"), "unknown"],
     Dynamic: [web(arn, "StringLike", '"{{resolve:ssm:subject}}"'), "unknown"],
     Conditional: ["!If [IsOpen, *open, !Ref AWS::NoValue]", "unknown"],
     Shared: [assume("289469326074"), "open"],
@@ -110,6 +111,24 @@ Resources:
   for (const input of [TemplateBody, { TemplateBody }]) {
     assert.deepEqual(await verdicts(box, input), ["Agent open", "Fn::ForEach::Roles unknown"]);
   }
+});
+
+test("a role inside another resource is not passed over", async (box) => {
+  const body = `Resources:${roleIn("Agent", JSON.stringify(CURSORS_EXAMPLE))}`;
+  const set = (TemplateBody) => ({
+    Type: "AWS::CloudFormation::StackSet",
+    Properties: { TemplateBody },
+  });
+  const Resources = {
+    Everywhere: set(body),
+    NoRoles: set("Resources: {}"),
+    Included: { "Fn::Transform": { Name: "AWS::Include" } },
+  };
+  assert.deepEqual(await verdicts(box, { Resources }), ["Everywhere unknown", "Included unknown"]);
+  const type = "aws_cloudformation_stack";
+  const resources = [{ address: `${type}.a`, type, values: { template_body: body } }];
+  const plan = { format_version: "1.2", planned_values: { root_module: { resources } } };
+  assert.deepEqual(await verdicts(box, plan), [`${type}.a unknown`]);
 });
 
 test("other ways to print a policy are read", async (box) => {

@@ -20,10 +20,21 @@ export function templateRoles(resources: JsonObject): Role[] {
         : [];
     }
     if (!isObject(resource)) return [];
-    const policy = isObject(resource.Properties) && resource.Properties.AssumeRolePolicyDocument;
-    if (!policy) return resource.Type === "AWS::IAM::Role" ? [unknown] : [];
-    return [roleOf(name, { policy, resources }) ?? unknown];
+    const { Type, Properties } = resource;
+    const policy = isObject(Properties) && Properties.AssumeRolePolicyDocument;
+    if (policy) return [roleOf(name, { policy, resources }) ?? unknown];
+    if (Type === "AWS::CloudFormation::StackSet") return embeddedRoles(name, Properties);
+    // A resource with no type gets one from a macro.
+    return Type === "AWS::IAM::Role" || typeof Type !== "string" ? [unknown] : [];
   });
+}
+
+/** Stands for the roles of a template that a resource carries as text, if it has any. */
+export function embeddedRoles(name: string, properties: unknown): Role[] {
+  const unknown = "it holds a template that makes roles; check that template by itself";
+  return JSON.stringify(properties ?? "").includes("AssumeRolePolicyDocument")
+    ? [{ name, statements: [], unknown }]
+    : [];
 }
 
 /** Undefined if the policy's very structure is computed, as by `Fn::If`. */
@@ -32,7 +43,7 @@ function roleOf(
   { policy, resources }: { policy: unknown; resources: JsonObject },
 ): Role | undefined {
   const text = JSON.stringify(policy);
-  const isComputed = /"(Ref|Fn::\w+)":|\{\{resolve:/.test(text);
+  const isComputed = /"(Ref|Fn::[\w:]+)":|\{\{resolve:/.test(text);
   if (!isComputed || text.length > MAX_POLICY_LENGTH) return roleWith(name, policy);
   return attempt(() => {
     const resolved = resolve(policy, resources);

@@ -1,6 +1,7 @@
 import { usageError } from "../../../../system/errors.ts";
 import { isObject, type JsonObject } from "../../../../system/json.ts";
 import type { Role } from "../policy.ts";
+import { embeddedRoles } from "./cloudformation.ts";
 import { type RoleList, roleWith } from "./policy_text.ts";
 
 export const PLAN_HINT = "check a plan's JSON: terraform plan -out=tfplan && " +
@@ -10,6 +11,7 @@ const POLICY_ATTRIBUTES = new Map<unknown, string>([
   ["aws_iam_role", "assume_role_policy"],
   ["awscc_iam_role", "assume_role_policy_document"],
 ]);
+const DEPLOYS_TEMPLATE = /^aws(?:cc)?_(?:cloudformation_stack(?:_set)?|cloudcontrolapi_resource)$/;
 
 const UNTIL_APPLIED = "its policy is unknown until it is applied; write out each value that it " +
   "takes from a new resource, such as a provider's ARN, or apply that resource first with -target";
@@ -51,7 +53,8 @@ function rolesInState(resource: JsonObject): Role[] {
 
 function roleOf({ mode, type }: JsonObject, name: string, values: unknown): Role[] {
   const attribute = POLICY_ATTRIBUTES.get(type);
-  if (!attribute || mode === "data") return [];
+  if (mode === "data") return [];
+  if (!attribute) return DEPLOYS_TEMPLATE.test(String(type)) ? embeddedRoles(name, values) : [];
   const policy = isObject(values) && values[attribute];
   return [policy ? roleWith(name, policy) : { name, statements: [], unknown: UNTIL_APPLIED }];
 }

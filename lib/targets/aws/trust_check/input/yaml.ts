@@ -67,7 +67,7 @@ function plainValueOf(root: unknown): unknown {
         convert(value, depth + 1),
       ]));
     }
-    const name = /^!(\w+)$/.exec(node.tag ?? "")?.[1];
+    const name = /^!([\w:]+)$/.exec(node.tag ?? "")?.[1];
     return name ? { [name === "Ref" ? name : `Fn::${name}`]: value } : value;
   }
   return convert(root, 0);
