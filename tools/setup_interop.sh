@@ -33,6 +33,7 @@ conda_install .tools/secrets gh=2 moto=5
 conda_install .tools/python-kubernetes python-kubernetes=33
 conda_install .tools/kubernetes-1.33 kubernetes-server=1.33
 conda_install .tools/fastmcp fastmcp=3.1.0
+conda_install .tools/bun bun=1.3
 conda_install .tools/node-22 nodejs=22.22
 conda_install .tools/tofu opentofu=1.11 terraform-provider-aws=6 terraform-provider-azuread=3 \
   terraform-provider-azurerm=4 terraform-provider-google=7 terraform-provider-vault=5

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as esbuild from "esbuild";
-import { freePort, until } from "../support/harness.ts";
+import { freePort, ROOT, until } from "../support/harness.ts";
 import { testIssuer } from "../support/issuer.ts";
 import { AUD, install } from "../support/library.ts";
 import { answers, CLIENTS, documented, interopTest, startServer } from "../support/programs.ts";
@@ -52,6 +52,21 @@ interopTest(
     assert.equal(numPassedTests, 2);
   },
 );
+
+interopTest("Bun passes the manual's unit test, and gets and judges a token", async (box) => {
+  await box.emulator();
+  const options = await install(box, {});
+  box.write(
+    "service/guard.test.js",
+    `${documented("docs/library.md", "createTestIssuer")}
+    test("a token from the socket", async () => {
+      const { token } = await (await import("cursor-id")).issueToken({ aud: "api" });
+      expect((await createVerifier({ aud: "api", team: 123 })(token)).ok).toBe(true);
+    });`,
+  );
+  const printed = await box.sh(`DO_NOT_TRACK=1 '${ROOT}/.tools/bun/bin/bun' test 2>&1`, options);
+  assert.match(printed, /\b2 pass\b/);
+});
 
 interopTest("TypeScript checks and runs it, as CommonJS and as a module", async (box) => {
   const options = await install(box, {});
