@@ -21,7 +21,7 @@ import { createClient } from "./system/http_client.ts";
 import { readNamedFile } from "./system/read.ts";
 import { bareHost } from "./system/url.ts";
 import type { PolicyLayer } from "./verify/policy.ts";
-import { readPolicy } from "./verify/policy_file.ts";
+import { readStatedPolicy } from "./verify/policy_file.ts";
 
 export * from "./library/common.ts";
 export type { IssueOptions, Token };
@@ -71,5 +71,5 @@ function clientOptions(url: URL, certificates: string[]): Deno.CreateHttpClientO
 
 /** Reads a policy file into options for `createVerifier`. */
 export function readPolicyFile(path: string): PolicyLayer {
-  return readPolicy(path, readNamedFile);
+  return readStatedPolicy(path, readNamedFile);
 }

@@ -89,6 +89,14 @@ test("options mean what the same policy file does", async (box) => {
   assert.equal(codeOf(await other(tokens[0])), "unknown_key");
 });
 
+test("a policy file that is spread over options erases none of them", async (box) => {
+  const { issuer, jwks, sign } = await createTestIssuer();
+  const own = { aud: "api", issuer, jwks, repo: "h.io/a/b", leewayMs: 0 };
+  const verify = createVerifier({ ...own, ...readPolicyFile(box.write("policy", { team: 123 })) });
+  const { failures } = await verify(await sign({ aud: "api", exp: nowSeconds() - 1 }));
+  assert.deepEqual(failures.map(({ code }) => code), ["expired", "repo_not_allowed"]);
+});
+
 test("a fetch that never settles is not shared for ever", async (box) => {
   let calls = 0;
   const { issuer, verify } = await setUp(box, {

@@ -12,7 +12,7 @@ import { usageError } from "../system/errors.ts";
 import { readText } from "../system/read.ts";
 import { MAX_KEY_SET_BYTES } from "../verify/key_source.ts";
 import type { PolicyLayer } from "../verify/policy.ts";
-import { readPolicy } from "../verify/policy_file.ts";
+import { readStatedPolicy } from "../verify/policy_file.ts";
 import { issueThrough } from "./issue.ts";
 import { MemoryCache } from "./memory_cache.ts";
 import { NODE_SOCKETS } from "./node_socket.ts";
@@ -50,7 +50,7 @@ export function createVerifier(options: PortableVerifyOptions): Verify {
 
 /** Reads a policy file into options for `createVerifier`. */
 export function readPolicyFile(path: string): PolicyLayer {
-  return readPolicy(path, readFile);
+  return readStatedPolicy(path, readFile);
 }
 
 /** A pipe can be read only once, and opening one later would block the whole service. */
