@@ -37,18 +37,16 @@ export function unlessSavedMeanwhile(
 ): (temporary: string, path: string) => boolean {
   return (temporary, path) => {
     if (!version) return renameIfFree(temporary, path);
-    const ours = { info: Deno.lstatSync(temporary) };
+    const ours = versionAt(temporary);
     const spare = sparePath(path, { expected: version.info, replacement: ours.info });
     Deno.renameSync(temporary, spare);
     try {
-      if (!isStill(path, version)) return false;
-      exchange(spare, path);
-      // A file system without hard links keeps nothing to check.
-      if (isStill(spare, version) || !lstatIfExists(spare) || carryOver?.(spare)) return true;
-      putBack(spare, { path, over: ours });
-      return false;
-    } finally {
+      const isReplaced = trade(spare, { path, version, ours, carryOver });
+      attempt(() => Deno.removeSync(spare));
+      return isReplaced;
+    } catch (error) {
       settleLeftover(spare, path);
+      throw error;
     }
   };
 }
@@ -72,6 +70,23 @@ export function recoverLeftoversOf(path: string): void {
   for (const leftover of leftoversOf(path)) attempt(() => settleLeftover(leftover, path));
 }
 
+function trade(
+  spare: string,
+  { path, version, ours, carryOver }: {
+    path: string;
+    version: FileVersion;
+    ours: FileVersion;
+    carryOver?: (displaced: string) => boolean;
+  },
+): boolean {
+  if (!isStill(path, version)) return false;
+  exchange(spare, path);
+  // A file system without hard links keeps nothing to check.
+  if (isStill(spare, version) || !lstatIfExists(spare) || carryOver?.(spare)) return true;
+  putBack(spare, { path, over: ours });
+  return false;
+}
+
 function settleLeftover(leftover: string, path: string): void {
   const [, expected, replacement] = STAMPS.exec(leftover) ?? [];
   const info = lstatIfExists(path);
@@ -86,7 +101,7 @@ function settleLeftover(leftover: string, path: string): void {
 
 /** Each trade may displace a still later save, so this goes on until the latest is at `path`. */
 function putBack(spare: string, { path, over }: { path: string; over: FileVersion }): void {
-  const saved = { info: Deno.lstatSync(spare) };
+  const saved = versionAt(spare);
   exchange(spare, path);
   if (lstatIfExists(spare) && !isStill(spare, over)) putBack(spare, { path, over: saved });
 }
@@ -96,6 +111,12 @@ function sparePath(
   { expected, replacement }: { expected: Deno.FileInfo; replacement?: Deno.FileInfo },
 ): string {
   return temporaryPath(path, `replaced-${stampOf(expected)}-${stampOf(replacement)}`);
+}
+
+/** With its bytes, since a freed inode can be used again within the same millisecond. */
+function versionAt(path: string): FileVersion {
+  const info = Deno.lstatSync(path);
+  return { info, bytes: info.isFile ? attempt(() => Deno.readFileSync(path)) : undefined };
 }
 
 function stampAt(path: string): string {

@@ -1,6 +1,7 @@
 import { Deadline } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import { attempt } from "../../system/errors.ts";
+import { type FileVersion, isStill } from "../../system/file_version.ts";
 import { lstatIfExists } from "../../system/read.ts";
 import { writeAtomic } from "../../system/write.ts";
 import { locked } from "../bridge.ts";
@@ -14,12 +15,17 @@ const LOCK_LIMIT_MS = 30 * SECOND;
 export class SpareLedger {
   #home: BridgeHome;
   #text?: string;
+  /** The file as it was last read, so that it is parsed only once. */
+  #version?: FileVersion;
 
   constructor(home: BridgeHome) {
     this.#home = home;
   }
 
   update(): void {
+    const info = attempt(() => Deno.lstatSync(this.#home.ledger));
+    if (!info || isStill(this.#home.ledger, this.#version)) return;
+    this.#version = { info };
     this.#text = this.#stored() ?? this.#text;
   }
 
