@@ -12,6 +12,9 @@ import { finding } from "./findings.ts";
 
 const KEYS = String.raw`^(url\..*insteadof|http\.(.*\.)?extraheader|credential\.(.*\.)?helper)$`;
 
+/** For a question that needs none of our rules, which take time to read when they are many. */
+const GIT_WITHOUT_SETUP = ["env", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_PARAMETERS=", "git"];
+
 const EFFECTS: Record<string, string> = {
   "url.insteadof": "an insteadOf rule changes the address, so git does not use the target's token",
   "url.pushinsteadof": "a pushInsteadOf rule changes the address, so a push does not use the " +
@@ -44,9 +47,10 @@ export function* checkGit(targets: GitTarget[]): Iterable<Finding> {
       : name === "http.extraheader" && /^\s*(authorization\s*:|$)/i.test(value)
   );
   const reported = new Set<GitSetting>();
-  for (const place of new Set([...places, ...mentioned])) {
+  const rulesThatWin = ruleProbe(settings);
+  for (const place of [...new Set([...places, ...mentioned])].sort((a, b) => a.length - b.length)) {
     const url = `${place}${new URL(place).pathname.lastIndexOf("/") > 0 ? "" : "/repository"}.git`;
-    for (const setting of [...rulesThatWin(url, settings), ...inForce(url, suspects)]) {
+    for (const setting of [...rulesThatWin(url), ...inForce(url, suspects)]) {
       if (!reported.has(setting)) yield overrideFinding(setting, place);
       reported.add(setting);
     }
@@ -57,23 +61,29 @@ function isOurs({ file }: GitSetting): boolean {
   return file?.endsWith("/cursor-id/setup/gitconfig") ?? false;
 }
 
-function rulesThatWin(url: string, settings: GitSetting[]): GitSetting[] {
-  const path = new URL(url).pathname.slice(1);
-  const named = (name: string) => settings.filter((setting) => setting.name === name);
+/**
+ * Finds the rules that win over ours for an address. Give it the shortest addresses first: a rule
+ * that loses there loses for the longer ones too, so git is asked about each rule only once.
+ */
+function ruleProbe(settings: GitSetting[]): (url: string) => GitSetting[] {
+  const named = (name: string) => settings.filter((each) => each.name === name && !isOurs(each));
   const [rules, pushRules] = [named("url.insteadof"), named("url.pushinsteadof")];
-  return spellingsOf(url).map((start) => start + path).flatMap((spelling) => {
-    const outcome = outputOf(["git", "ls-remote", "--get-url", spelling]);
-    const reachesHelper = outcome?.startsWith(`${rewrittenOrigin(url)}/`);
-    const rule = reachesHelper ? undefined : winningRule(rules, spelling);
-    return [rule ?? [], winningRule(pushRules, spelling) ?? []].flat();
-  });
+  const untried = new Set(rules);
+  return (url) =>
+    spellingsOf(url).flatMap((start) => {
+      const spelling = start + new URL(url).pathname.slice(1);
+      const [rule, pushRule = []] = [rules, pushRules].map((all) => winningRule(all, spelling));
+      if (!rule || !untried.delete(rule)) return pushRule;
+      const outcome = outputOf(["git", "ls-remote", "--get-url", spelling]);
+      return outcome?.startsWith(`${rewrittenOrigin(url)}/`) ? pushRule : [rule, pushRule].flat();
+    });
 }
 
 /** Those that git's own matching applies to `url`. An empty header clears the ones before it. */
 function inForce(url: string, suspects: GitSetting[]): GitSetting[] {
   const applying = suspects.filter(({ address }) => {
     const probe = ["-c", `probe.${address}.applies`, "config", "--get-urlmatch", "probe.applies"];
-    return !address || outputOf(["git", ...probe, url]) !== undefined;
+    return !address || outputOf([...GIT_WITHOUT_SETUP, ...probe, url]) !== undefined;
   });
   const isHeader = ({ name }: GitSetting) => name === "http.extraheader";
   const clearedAt = applying.findLastIndex((setting) => isHeader(setting) && !setting.value);
