@@ -1,7 +1,7 @@
 // Plain commands under "for", as they are typed in a shell after setup.
 import assert from "node:assert/strict";
 import { agentTest } from "../support/agent_home.ts";
-import { assertFails, SECRET, test, until } from "../support/harness.ts";
+import { assertFails, BINARY, SECRET, test, until } from "../support/harness.ts";
 import { fakeStores, linuxTest, withVariables, writeEnv } from "../support/secret_stores.ts";
 import { SETUP, snapshot } from "../support/targets.ts";
 
@@ -91,11 +91,19 @@ test("arguments, input, signals and the status pass through, and output is maske
   assert.deepEqual(await running.done, { status: 9, stdout: "up\nbye\n", stderr: "" });
 });
 
-linuxTest("odd variables, and arguments that are not UTF-8, pass through", async (box) => {
-  await withVariables(box, { KEY: "k" }, { KEY: { for: ["printenv", "printf"] } });
+linuxTest("variables with odd names pass through", async (box) => {
+  await withVariables(box, { KEY: "k" }, { KEY: { for: ["printenv"] } });
   await box.ok("setup");
   const name = "npm_config_@acme:registry";
   assert.deepEqual(await lines(box, `env ${name}=1 printenv ${name} 2>&1`), ["1"]);
+});
+
+// A compiled program's runtime stops at such an argument before any of our code runs.
+const packageTest = BINARY ? Deno.test.ignore : linuxTest;
+
+packageTest("the npm package passes on arguments that are not UTF-8", async (box) => {
+  await withVariables(box, { KEY: "k" }, { KEY: { for: ["printf"] } });
+  await box.ok("setup");
   const words = `'%s|' "$(printf "caf\\351 '\\$x")" é`;
   const [direct, wrapped] = await lines(
     box,
