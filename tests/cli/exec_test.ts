@@ -238,6 +238,8 @@ test("the command gets each signal once, sent to us or to the whole group", asyn
   const pid = Number(await until(() => shell.stdout));
   box.defer(() => box.sh(`kill -KILL -${pid} || true`));
   const children = async () => (await box.sh(`pgrep -P ${pid}`)).trim().split("\n");
+  // The shell by which exec tells a signal to the group from one to itself starts a moment later.
+  await until(async () => (await children()).length === 2);
   const sent = [[-pid, "SIGINT"], [pid, "SIGHUP"], [pid, "SIGINT"], [pid, "SIGUSR2"], [
     -pid,
     "SIGHUP",

@@ -44,7 +44,11 @@ export function startSuccessor(pipe: string, { values, masker, stream }: Success
   const script = `trap '' HUP; exec 3<"$0"; "$@" <&3 3<&- ${redirection} 2>/dev/null &`;
   return runBriefly(
     ["/bin/sh", "-c", script, pipe, ...ownCommand(), "helper", "mask", ...values.keys()],
-    { env: { ...Object.fromEntries(values), [HELD]: `${done}:${btoa(byteTextOf(bytes))}` } },
+    // The command may have deleted the current folder.
+    {
+      cwd: "/",
+      env: { ...Object.fromEntries(values), [HELD]: `${done}:${btoa(byteTextOf(bytes))}` },
+    },
   );
 }
 
