@@ -1,9 +1,10 @@
 // Failures that need TLS, a second process or over a minute.
 import assert from "node:assert/strict";
 import { connect, createServer } from "node:net";
+import { Channel } from "../../lib/mcp/relay/channel.ts";
 import { freePort, until } from "../support/harness.ts";
 import { answers, interopTest, makeCertificate, startServer } from "../support/programs.ts";
-import { eventStream, never, scriptedServer, startRelay } from "../support/relay.ts";
+import { driveRelay, eventStream, never, scriptedServer, startRelay } from "../support/relay.ts";
 import { scriptedProvider, signIn } from "../support/scripted_provider.ts";
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -50,6 +51,63 @@ interopTest("a dead HTTP/2 connection fails its calls, and the stream is reopene
   assert.ok((await relay.ask("ping")).result);
   (await until(() => streams[1])).send({ method: "notifications/tools/list_changed" });
   await relay.next(({ method }) => method === "notifications/tools/list_changed");
+});
+
+interopTest("over HTTP/1.1, calls end with their address, and not with another", async (box) => {
+  await makeCertificate(box, "192.0.2.1");
+  const useSource = (address) =>
+    `ip addr add ${address}/32 dev lo; ip route replace local 192.0.2.1 dev lo src ${address}`;
+  // It keeps no idle connection, which a probe could find dead.
+  box.write(
+    "server.js",
+    `const { readFileSync: read, writeFileSync } = require("fs");
+    const { execSync } = require("child_process");
+    let stream;
+    require("https").createServer({ key: read("tls.key"), cert: read("tls.crt") }, async (request, reply) => {
+      reply.setHeader("Connection", "close");
+      if (request.method === "GET") {
+        reply.writeHead(200, { "Content-Type": "text/event-stream" });
+        return reply.write('data: {"method":"from ' + request.socket.remoteAddress + '"}\\n\\n');
+      }
+      const { id, method } = JSON.parse(await require("stream/consumers").text(request) || "{}");
+      if (method === "lost") return execSync("${
+      useSource("192.0.2.3")
+    }; ip addr del 192.0.2.2/32 dev lo");
+      if (method === "slow") execSync("ip addr del 192.0.2.9/32 dev lo");
+      setTimeout(() => reply.end(JSON.stringify({ id, result: {} })), method === "slow" ? 12000 : 0);
+    }).listen(443, "192.0.2.1", () => writeFileSync("ready", ""));`,
+  );
+  // All of these addresses exist only in a network namespace of the test's own.
+  const script =
+    `ip link set lo up; ip addr add 192.0.2.1/32 dev lo; ip addr add 192.0.2.9/32 dev lo
+    ${useSource("192.0.2.2")}; node server.js & trap "kill $!" EXIT
+    until [ -e ready ]; do sleep 0.1; done
+    cursor-id mcp connect https://192.0.2.1/mcp --ca-file ca.crt --timeout 8s`;
+  const relay = driveRelay(box.spawn(["unshare", "-rn", "sh", "-ec", script], { stdin: "open" }));
+  box.defer(() => relay.end());
+  await relay.initialize();
+  await relay.next(({ method }) => method === "from 192.0.2.2");
+  assert.ok((await relay.ask("slow")).result);
+  assert.match((await relay.ask("lost")).error.message, /connection ended/);
+  assert.ok((await relay.ask("ping")).result);
+  await relay.next(({ method }) => method === "from 192.0.2.3");
+});
+
+interopTest("over HTTP/2, a slow tool outlives a sleep that its connection did", async (box) => {
+  // This reaches the server under a name that does not count as loopback.
+  const address = "::ffff:127.0.0.1";
+  const slow = Promise.withResolvers();
+  const tls = await makeCertificate(box, address);
+  const server = scriptedServer(box, ({ verb }) => verb === "GET" ? slow.promise : undefined, tls);
+  const url = new URL(server.url.replace("127.0.0.1", `[${address}]`));
+  const channel = new Channel(url, { certificates: box.read("ca.crt"), limitMs: 4000 });
+  const reply = channel.fetch(url, {}).then((response) => response.text(), String);
+  const { now } = Date;
+  Date.now = () => now() + 3_600_000;
+  box.defer(() => Date.now = now);
+  await until(() => server.requests.length > 7);
+  slow.resolve(new Response("done"));
+  assert.equal(await reply, "done");
 });
 
 interopTest(

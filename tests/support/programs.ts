@@ -36,11 +36,11 @@ export function answers(url) {
 }
 
 /** Makes ca.crt, and tls.crt and tls.key for 127.0.0.1. */
-export async function makeCertificate(box) {
+export async function makeCertificate(box, address = "127.0.0.1") {
   const request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2";
   await box.sh(`${request} -keyout ca.key -out ca.crt -subj /CN=test-ca
     ${request} -keyout tls.key -out tls.crt -subj /CN=loopback -CA ca.crt -CAkey ca.key \
-      -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE`);
+      -addext subjectAltName=IP:${address} -addext basicConstraints=CA:FALSE`);
   return { cert: box.read("tls.crt"), key: box.read("tls.key") };
 }
 

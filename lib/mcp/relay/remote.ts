@@ -72,7 +72,7 @@ export class Remote {
   }
 
   #channel(): Channel {
-    this.#channels = this.#channels.filter(({ isDead }) => !isDead);
+    this.#channels = this.#channels.filter((channel) => channel.takesRequests());
     const usable = this.#channels.find(({ hasRoom }) => hasRoom);
     if (usable) return usable;
     const added = new Channel(this.url, {
