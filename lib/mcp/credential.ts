@@ -15,6 +15,8 @@ const REFUSAL_PAUSE_MS = 10 * SECOND;
 /** Where a relay gets its bearer token. */
 export interface TokenSource {
   held(): HeldToken;
+  /** A value that changes when the token that was last held may be another user's, or none. */
+  holder?(): unknown;
   /** Whether the server is known to want a token from here, even if there is none now. */
   isExpected(): boolean;
   /** What the user should do now that the server has turned the token down for good. */

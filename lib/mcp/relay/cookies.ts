@@ -29,10 +29,6 @@ export class Cookies {
     const live = [...this.#byName].filter(([, { expiresAt }]) => expiresAt > Date.now());
     return [own, ...live.map(([name, { value }]) => `${name}=${value}`)].filter(Boolean).join("; ");
   }
-
-  clear(): void {
-    this.#byName.clear();
-  }
 }
 
 function expiryOf(line: string): number {

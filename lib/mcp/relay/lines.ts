@@ -29,7 +29,7 @@ export async function* readLines(
     pieces = [kept.length <= 2 * EDGE_BYTES ? kept : edgesOf(kept)];
   }
   function finish(): Uint8Array | Oversized {
-    const line = pieces.length === 1 ? pieces[0]! : concatBytes(pieces);
+    const line = pieces.length === 1 && pieces[0] || concatBytes(pieces);
     const isOversized = size > maxBytes;
     [pieces, size] = [[], 0];
     return isOversized ? { id: idAtEdge(new TextDecoder().decode(line)) } : line;
@@ -51,6 +51,6 @@ function edgesOf(bytes: Uint8Array): Uint8Array {
 }
 
 function idAtEdge(text: string): Id | undefined {
-  const found = FIRST_ID.exec(text) ?? LAST_ID.exec(text);
-  return found ? attempt(() => JSON.parse(found[1]!)) : undefined;
+  const [, id] = FIRST_ID.exec(text) ?? LAST_ID.exec(text) ?? [];
+  return id ? attempt(() => JSON.parse(id)) : undefined;
 }

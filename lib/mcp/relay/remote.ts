@@ -45,7 +45,7 @@ export class Remote {
   #certificates?: string;
   #channels: Channel[] = [];
   #cookies = new Cookies();
-  #hadToken = false;
+  #cookieHolder: unknown;
 
   constructor(url: URL, { tokens, headers, limitMs, certificates, report }: RemoteOptions) {
     this.url = url;
@@ -137,15 +137,17 @@ export class Remote {
     };
     if (body) headers["content-type"] = "application/json";
     if (token) headers.authorization = `Bearer ${token}`;
-    // A cookie may stand for the user, so none outlives a logout.
-    if (this.#hadToken && !token) this.#cookies.clear();
-    this.#hadToken = token !== undefined;
-    const cookie = this.#cookies.header(headers.cookie);
+    // A cookie may stand for the user, so none outlives its sign-in, even from a reply that is late.
+    const holder = this.#credential.source.holder?.();
+    if (holder !== this.#cookieHolder) this.#cookies = new Cookies();
+    this.#cookieHolder = holder;
+    const cookies = this.#cookies;
+    const cookie = cookies.header(headers.cookie);
     if (cookie) headers.cookie = cookie;
     const channel = this.#channel();
     try {
       const response = await channel.fetch(url, { method, headers, signal, body });
-      this.#cookies.keep(response.headers);
+      cookies.keep(response.headers);
       this.report?.(`${method} ${url.host}: ${response.status}`);
       return response;
     } catch (error) {

@@ -196,6 +196,7 @@ async function redeem(
     resource: resourceOf(plan),
     client,
     scopes: asked,
+    signedInAt: Date.now(),
     caFile,
     choices: plan.choices,
     workarounds: plan.workarounds,

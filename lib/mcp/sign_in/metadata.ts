@@ -81,12 +81,19 @@ export function providerIn(
   }
   const endpoint = (name: string) => providerUrl(server, json[`${name}_endpoint`], url).href;
   const optional = (name: string) => json[`${name}_endpoint`] ? endpoint(name) : undefined;
+  const token = endpoint("token");
+  const revocation = attempt(() => optional("revocation"));
+  // Otherwise a server could name a real provider's token endpoint and its own revocation endpoint,
+  // and collect the refresh token and the client's secret at logout.
+  const isVouchedFor = [url, revocation].some((each) =>
+    each && new URL(each).origin === new URL(token).origin
+  );
   return {
     issuer,
     authorization_endpoint: endpoint("authorization"),
-    token_endpoint: endpoint("token"),
+    token_endpoint: token,
     registration_endpoint: optional("registration"),
-    revocation_endpoint: attempt(() => optional("revocation")),
+    revocation_endpoint: isVouchedFor ? revocation : undefined,
     scopes: scopesIn(...textsIn(json.scopes_supported)),
     authMethods: textsIn(json.token_endpoint_auth_methods_supported),
     sendsIssuer: json.authorization_response_iss_parameter_supported === true,

@@ -59,6 +59,8 @@ export interface SignIn {
   resource?: string;
   client: OAuthClient;
   scopes: string[];
+  /** Tells one login from the next, which may be another user's. A refresh leaves it as it is. */
+  signedInAt?: number;
   caFile?: string;
   choices?: Choices;
   workarounds?: Workaround[];

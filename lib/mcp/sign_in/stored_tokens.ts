@@ -27,6 +27,7 @@ export function storedTokens(file: SignInFile, options: StoredTokensOptions): To
   /** Settles when the last refresh has ended and its result is on the disk. */
   let settled: Promise<unknown> = Promise.resolve();
   let isClosed = false;
+  let holder: unknown;
 
   const current = () => unsaved?.signIn ?? file.read();
 
@@ -89,6 +90,7 @@ export function storedTokens(file: SignInFile, options: StoredTokensOptions): To
     held() {
       const signIn = current();
       const tokens = signIn?.tokens;
+      holder = tokens && (signIn.signedInAt ?? 0);
       if (!tokens) return {};
       const { access, obtainedAt, expiresAt } = tokens;
       return {
@@ -99,6 +101,7 @@ export function storedTokens(file: SignInFile, options: StoredTokensOptions): To
         renew: refreshTokenOf(signIn) ? () => renew(tokens) : undefined,
       };
     },
+    holder: () => holder,
     isExpected: () => attempt(current) !== undefined,
     advice,
     async close() {
