@@ -6,8 +6,10 @@ import {
   eventStream,
   INITIALIZE,
   never,
+  plainReply,
   scriptedServer,
   startRelay,
+  status,
 } from "../support/relay.ts";
 import { scriptedProvider, signIn, STORE, storedSignIn } from "../support/scripted_provider.ts";
 
@@ -126,4 +128,29 @@ test("a sign-in that 0.2.0 wrote is renewed in the form that it was made in", as
     provider.requests.findLast(({ path }) => path === "/token").headers.authorization,
     /^Basic /,
   );
+});
+
+test("invalid_grant for a form of refresh that was only a guess deletes no token", async (box) => {
+  const provider = scriptedProvider(box);
+  await signIn(box, provider.url);
+  const { tokens } = storedSignIn(box);
+  provider.expire();
+  provider.replies["/token"] = ({ text }) => {
+    const error = text.includes("scope=") ? "invalid_grant" : "invalid_request";
+    return Response.json({ error }, { status: 400 });
+  };
+  assert.match(await errorOf(startRelay(box, provider.url)), /has ended/);
+  assert.deepEqual(storedSignIn(box).tokens, tokens);
+});
+
+test("one unanswered notice in a new handshake blocks no later call", async (box) => {
+  const server = scriptedServer(box, (seen) => {
+    const count = server.sent(seen.method).length;
+    if (seen.method === "notifications/initialized" && count === 2) return never();
+    if (seen.method === "ping" && count === 1) return status(404);
+    return plainReply(seen, { "Mcp-Session-Id": "s" });
+  });
+  const relay = await startRelay(box, `${server.url} --timeout 2s`).initialize();
+  assert.match(await errorOf(relay), /did not answer in time/);
+  assert.equal(await errorOf(relay), undefined);
 });

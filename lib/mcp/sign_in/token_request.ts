@@ -64,7 +64,8 @@ export async function requestTokens(
       const workaround = workaroundFor(error, { signIn: form, isRefresh });
       if (client) form = { ...form, client };
       else if (workaround) form = { ...form, workarounds: [...form.workarounds ?? [], workaround] };
-      else throw isRefresh && error.code === "invalid_grant" ? error : firstRefusal;
+      // Later forms were guesses, so their refusals prove nothing about the grant.
+      else throw firstRefusal;
     }
   }
 }
