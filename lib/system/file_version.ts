@@ -17,13 +17,7 @@ const STAMPS = /\.replaced-(\w+)-(\w+)\.[^.]+$/;
 
 /** Whether `path` is still that file, or still nothing. */
 export function isStill(path: string, version: FileVersion | undefined): boolean {
-  if (version?.bytes) {
-    const { bytes } = version;
-    const now = attempt(() => Deno.lstatSync(path).isFile && Deno.readFileSync(path));
-    if (!now || now.length !== bytes.length || now.some((byte, i) => byte !== bytes[i])) {
-      return false;
-    }
-  }
+  if (version?.bytes && !holds(path, version)) return false;
   return stampAt(path) === stampOf(version?.info);
 }
 
@@ -56,7 +50,7 @@ export function removeUnlessSaved(path: string, version: FileVersion): boolean {
   if (!isStill(path, version)) return false;
   const spare = sparePath(path, { expected: version.info });
   Deno.renameSync(path, spare);
-  const isUnchanged = isStill(spare, version);
+  const isUnchanged = holds(spare, version);
   if (!isUnchanged) renameIfFree(spare, path);
   attempt(() => Deno.removeSync(spare));
   return isUnchanged;
@@ -82,7 +76,7 @@ function trade(
   if (!isStill(path, version)) return false;
   exchange(spare, path);
   // A file system without hard links keeps nothing to check.
-  if (isStill(spare, version) || !lstatIfExists(spare) || carryOver?.(spare)) return true;
+  if (holds(spare, version) || !lstatIfExists(spare) || carryOver?.(spare)) return true;
   putBack(spare, { path, over: ours });
   return false;
 }
@@ -93,7 +87,7 @@ function settleLeftover(leftover: string, path: string): void {
   const isDisplacedSave = ![expected, replacement, stampOf(undefined)].includes(stampAt(leftover));
   // If our replacement has itself been replaced, that was by a later save.
   if (isDisplacedSave && stampOf(info) === replacement) {
-    if (info) putBack(leftover, { path, over: { info } });
+    if (info) putBack(leftover, { path, over: versionAt(path) });
     else renameIfFree(leftover, path);
   }
   attempt(() => Deno.removeSync(leftover));
@@ -103,7 +97,7 @@ function settleLeftover(leftover: string, path: string): void {
 function putBack(spare: string, { path, over }: { path: string; over: FileVersion }): void {
   const saved = versionAt(spare);
   exchange(spare, path);
-  if (lstatIfExists(spare) && !isStill(spare, over)) putBack(spare, { path, over: saved });
+  if (lstatIfExists(spare) && !holds(spare, over)) putBack(spare, { path, over: saved });
 }
 
 function sparePath(
@@ -113,7 +107,18 @@ function sparePath(
   return temporaryPath(path, `replaced-${stampOf(expected)}-${stampOf(replacement)}`);
 }
 
-/** With its bytes, since a freed inode can be used again within the same millisecond. */
+/**
+ * Whether `path` has that version's content. Inode numbers cannot tell: a freed one is used again at
+ * once, and on many FUSE file systems a rename changes them.
+ */
+function holds(path: string, { info, bytes }: FileVersion): boolean {
+  const found = attempt(() => Deno.lstatSync(path));
+  if (found?.isFile !== info.isFile) return false;
+  if (!bytes) return found.size === info.size && found.mtime?.getTime() === info.mtime?.getTime();
+  const now = attempt(() => Deno.readFileSync(path));
+  return now?.length === bytes.length && now.every((byte, i) => byte === bytes[i]);
+}
+
 function versionAt(path: string): FileVersion {
   const info = Deno.lstatSync(path);
   return { info, bytes: info.isFile ? attempt(() => Deno.readFileSync(path)) : undefined };

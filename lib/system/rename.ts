@@ -26,6 +26,11 @@ export function exchange(first: string, second: string): void {
 /** Renames a file unless something has the new name, and says whether it did. */
 export function renameIfFree(from: string, to: string): boolean {
   if (renameWith("exclusive", from, to)) return true;
+  // Where there are hard links, making one also fails if the name is taken.
+  if (attempt(() => (Deno.linkSync(from, to), true))) {
+    attempt(() => Deno.removeSync(from));
+    return true;
+  }
   if (attempt(() => Deno.lstatSync(to))) return false;
   Deno.renameSync(from, to);
   return true;
