@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { mock } from "node:test";
 import { createVerifier as createEdgeVerifier } from "../lib/library/edge.ts";
 import { createTestIssuer } from "../lib/library/testing.ts";
-import { createVerifier, issueToken, readPolicyFile, statusOf } from "../lib/mod.ts";
+import { createVerifier, issueToken, readPolicyFile } from "../lib/mod.ts";
+import { statusOf } from "../lib/verify/verdict.ts";
 import { ROOT, test, until } from "./support/harness.ts";
 import { nowSeconds, signingKey, testIssuer } from "./support/issuer.ts";
 

@@ -13,6 +13,7 @@ const QUICK: Record<string, string[]> = {
   exec: [],
   meta: [],
   verify: [],
+  doctor: [],
   mcp: ["connect"],
   bridge: ["link", "prepare", "run", "sync"],
 };

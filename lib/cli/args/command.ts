@@ -45,6 +45,8 @@ export interface Group {
   brief: string;
   /** In the order of the help page. Only the one that is asked for is loaded. */
   commands: Record<string, () => Promise<{ default: Command | Group }>>;
+  /** The `brief` of each, where loading them all for the help page would be slow. */
+  briefs?: Record<string, string>;
   aliases?: Map<string, string>;
   examples: string[];
 }

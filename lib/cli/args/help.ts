@@ -16,7 +16,7 @@ export async function helpLines({ target, path }: FoundCommand): Promise<string[
   if ("commands" in target) {
     const rows: [string, string][] = [];
     for (const [name, load] of Object.entries(target.commands)) {
-      rows.push([name, (await load()).default.brief]);
+      rows.push([name, target.briefs?.[name] ?? (await load()).default.brief]);
     }
     section("Usage", [
       `${name} COMMAND [--help]`,

@@ -1,4 +1,5 @@
 import type { Group } from "../args/command.ts";
+import { BRIEFS } from "./briefs.ts";
 import issue from "./issue/mod.ts";
 
 /** Every command. */
@@ -23,6 +24,7 @@ export const ROOT: Group = {
     helper: () => import("./helper/mod.ts"),
     completions: () => import("./completions/mod.ts"),
   },
+  briefs: BRIEFS,
   aliases: new Map([["issue-token", "issue"]]),
   examples: [
     "cursor-id issue --aud sts.amazonaws.com",

@@ -1,3 +1,6 @@
+import { parseDuration, SECOND } from "../../../system/duration.ts";
+import { usageError } from "../../../system/errors.ts";
+import { shellExports } from "../../../system/text.ts";
 import { getAwsKeys } from "../../../targets/aws/keys.ts";
 import {
   AWS_AUDIENCE,
@@ -6,15 +9,13 @@ import {
   parseRoleArn,
   parseSessionName,
 } from "../../../targets/aws/settings.ts";
-import { parseDuration, SECOND } from "../../../system/duration.ts";
-import { usageError } from "../../../system/errors.ts";
-import { shellExports } from "../../../system/text.ts";
 import { agentOf, deadlineOf, mintFlags } from "../../args/agent_flags.ts";
 import { command } from "../../args/command.ts";
 import { choice, parsed, text } from "../../args/flags.ts";
+import { BRIEFS } from "../briefs.ts";
 
 export default command({
-  brief: "Print AWS keys for a role",
+  brief: BRIEFS.aws,
   details: "Calls STS itself and caches the keys. Made to be a profile's credential_process.",
   flags: {
     "role-arn": parsed("ARN", "The role (default: AWS_ROLE_ARN)", parseRoleArn),

@@ -1,7 +1,8 @@
 import type { Group } from "../../args/command.ts";
+import { BRIEFS } from "../briefs.ts";
 
 const bridge: Group = {
-  brief: "Share Cursor's MCP sign-ins between projects and worktrees",
+  brief: BRIEFS.bridge,
   commands: {
     link: () => import("./link.ts"),
     unlink: () => import("./unlink.ts"),

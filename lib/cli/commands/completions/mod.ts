@@ -2,6 +2,7 @@ import { usageError } from "../../../system/errors.ts";
 import { command } from "../../args/command.ts";
 import { toggle } from "../../args/flags.ts";
 import { findCommand } from "../../args/routes.ts";
+import { BRIEFS } from "../briefs.ts";
 import { propose } from "./propose.ts";
 
 // Each asks the program itself, so it never goes out of date, and falls back to file names.
@@ -32,7 +33,7 @@ complete -c cursor-id -f -a '(__cursor_id_propose)'
 const SHELLS = Object.keys(SCRIPTS);
 
 export default command({
-  brief: "Print a shell's completion script",
+  brief: BRIEFS.completions,
   flags: { propose: toggle("For the scripts: list what could complete the words after --") },
   operands: { usage: SHELLS.join("|"), min: 1, choices: SHELLS },
   examples: [

@@ -1,25 +1,26 @@
 import { examineBridge } from "../../../doctor/bridge/examine.ts";
+import { repairBridge } from "../../../doctor/bridge/repair.ts";
 import { repairFiles, type Repairs } from "../../../doctor/file_repairs.ts";
 import type { Section } from "../../../doctor/finding.ts";
+import { examineIdentity } from "../../../doctor/identity/examine.ts";
 import type { Identity } from "../../../doctor/identity/identity_checks.ts";
 import { examineMcp } from "../../../doctor/mcp/examine.ts";
-import { examineIdentity } from "../../../doctor/identity/examine.ts";
-import { repairBridge } from "../../../doctor/bridge/repair.ts";
 import { examineTargets } from "../../../doctor/targets/examine.ts";
 import { findSocket } from "../../../identity/agent_socket.ts";
 import { checkTokenRequest } from "../../../identity/token_request.ts";
 import { SECOND } from "../../../system/duration.ts";
 import { usageError } from "../../../system/errors.ts";
 import { mintFlags } from "../../args/agent_flags.ts";
-import { homeAccessOf } from "../bridge/flags.ts";
 import { command } from "../../args/command.ts";
-import { countOf, renderReport } from "./report.ts";
 import { choice, jsonFlag, text, timeoutFlag, toggle } from "../../args/flags.ts";
+import { homeAccessOf } from "../bridge/flags.ts";
+import { BRIEFS } from "../briefs.ts";
+import { countOf, renderReport } from "./report.ts";
 
 const DEFAULT_CHECK_LIMIT_MS = 10 * SECOND;
 
 export default command({
-  brief: "Say what is wrong here, and how to fix it",
+  brief: BRIEFS.doctor,
   details: "Checks the bridge, the MCP relay, and the agent's identity and targets. Changes " +
     "nothing without --fix. Errors exit 1; warnings exit 0 unless --strict.",
   flags: {

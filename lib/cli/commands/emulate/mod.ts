@@ -19,6 +19,7 @@ import {
   text,
   toggle,
 } from "../../args/flags.ts";
+import { BRIEFS } from "../briefs.ts";
 
 const NUMERIC_CLAIMS = ["repo_count", "turn_start"];
 const MINTED_CLAIMS = ["iss", "aud", "iat", "nbf", "exp", "jti", "nonce"];
@@ -41,7 +42,7 @@ const flags = {
 };
 
 export default command({
-  brief: "Run a local stand-in for Cursor's socket and issuer",
+  brief: BRIEFS.emulate,
   details: "With a command, runs it with CURSOR_AGENT_SOCKET and CURSOR_ID_ISSUER set. Without " +
     "one, prints those exports and serves until interrupted. The agent is user:42 in team 123, " +
     "working on github.com/acme/shop.",

@@ -15,6 +15,7 @@ import { agentOf, deadlineOf, mintFlags } from "../../args/agent_flags.ts";
 import { command, type Context } from "../../args/command.ts";
 import { type FlagValues, repeatable, text, toggle } from "../../args/flags.ts";
 import { targetsFileFlag } from "../../args/target_flags.ts";
+import { BRIEFS } from "../briefs.ts";
 import { describingFlags, targetsOfFlags } from "./flags.ts";
 import { maskedOutput } from "./masked_output.ts";
 
@@ -32,7 +33,7 @@ const FLAGS = {
 };
 
 export default command({
-  brief: "Run a command with secrets in its variables, or with credentials that stay fresh",
+  brief: BRIEFS.exec,
   details: 'Unless it is asked for something else, the command gets every variable under "env" ' +
     "in .cursor/identity.jsonc. The options combine. The command does not start if a value or " +
     "the first mint fails, and its exit status becomes ours.",

@@ -1,4 +1,5 @@
 import type { Group } from "../../args/command.ts";
+import { BRIEFS } from "../briefs.ts";
 import aws from "./aws.ts";
 import docker from "./docker.ts";
 import git from "./git.ts";
@@ -6,7 +7,7 @@ import vault from "./vault.ts";
 
 // Tools call these for every command, and loading all four is quicker than a second import.
 const helper: Group = {
-  brief: "Answer a tool's request for a credential (setup makes the tools call this)",
+  brief: BRIEFS.helper,
   commands: {
     aws: () => Promise.resolve({ default: aws }),
     "aws-cache": () => import("./aws_cache.ts"),

@@ -7,6 +7,7 @@ import { command } from "../../args/command.ts";
 import { jsonFlag, text } from "../../args/flags.ts";
 import { readToken } from "../../args/token_input.ts";
 import { twoColumns } from "../../output/wrap.ts";
+import { BRIEFS } from "../briefs.ts";
 
 /** What to call a time that is still ahead, and one that has passed. */
 const TIME_WORDS = new Map([
@@ -17,7 +18,7 @@ const TIME_WORDS = new Map([
 ]);
 
 export default command({
-  brief: "Show what a token says, without verifying it",
+  brief: BRIEFS.inspect,
   flags: { claim: text("NAME", "Print only this claim's value"), json: jsonFlag },
   operands: { usage: "[TOKEN|FILE]", max: 1 },
   examples: [

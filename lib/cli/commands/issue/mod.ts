@@ -7,9 +7,10 @@ import { duration, text, toggle } from "../../args/flags.ts";
 import { googleFailure } from "../../output/google_output.ts";
 import type { Terminal } from "../../output/terminal.ts";
 import { outputFlags, tokenOutput } from "../../output/token_formats.ts";
+import { BRIEFS } from "../briefs.ts";
 
 export default command({
-  brief: "Print a short-lived OIDC token for this agent",
+  brief: BRIEFS.issue,
   details: "Tokens are cached and shared between processes, and failures that pass are retried. " +
     "Also called issue-token.",
   flags: {

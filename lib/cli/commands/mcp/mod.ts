@@ -1,7 +1,8 @@
 import type { Group } from "../../args/command.ts";
+import { BRIEFS } from "../briefs.ts";
 
 const mcp: Group = {
-  brief: "Sign in to an MCP server once for every agent, and relay to it",
+  brief: BRIEFS.mcp,
   commands: {
     login: () => import("./login.ts"),
     route: () => import("./route.ts"),

@@ -4,9 +4,10 @@ import { CursorIdError } from "../../../system/errors.ts";
 import { deadlineOf, socketFlags } from "../../args/agent_flags.ts";
 import { command } from "../../args/command.ts";
 import { filled, toggle } from "../../args/flags.ts";
+import { BRIEFS } from "../briefs.ts";
 
 export default command({
-  brief: "Print the agent's metadata",
+  brief: BRIEFS.meta,
   details: "Prints one value, or the keys under a prefix. Metadata is not signed: decide access " +
     "by a token's claims instead.",
   flags: { json: toggle("Print everything under KEY as JSON"), ...socketFlags },

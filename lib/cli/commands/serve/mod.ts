@@ -10,13 +10,14 @@ import { stopRequested } from "../../../system/signals.ts";
 import type { Outage } from "../../../verify/key_store.ts";
 import { command } from "../../args/command.ts";
 import { choice, parsed } from "../../args/flags.ts";
+import { BRIEFS } from "../briefs.ts";
 import { policyOf, verifierFlags, verifierOf } from "../verify/flags.ts";
 
 export const DEFAULT_ADDRESS: Address = { hostname: "127.0.0.1", port: 8787 };
 const UPKEEP_INTERVAL_MS = 500;
 
 export default command({
-  brief: "Answer a reverse proxy's forward-auth requests",
+  brief: BRIEFS.serve,
   details: "/verify answers 200 with X-Cursor-* headers, 401 for a missing or invalid token, 403 " +
     "for an agent that the policy does not admit, and 503 if it cannot tell. It also has " +
     "/healthz, /readyz and /metrics. Decisions go to standard output as lines of JSON. A changed " +

@@ -4,20 +4,21 @@ import { SECOND } from "../../../system/duration.ts";
 import { usageError } from "../../../system/errors.ts";
 import { acquireLock } from "../../../system/lock.ts";
 import { shellExports } from "../../../system/text.ts";
-import { readNamedOrProjectFiles, TARGETS_FILE } from "../../../wiring/targets_file/find.ts";
-import { readSavedTargets, savedTargetsPath } from "../../../wiring/targets_file/saved.ts";
 import { applyPlan } from "../../../wiring/setup/apply.ts";
 import { planSetup } from "../../../wiring/setup/plan.ts";
 import { resolveVariables } from "../../../wiring/shell/variables.ts";
+import { readNamedOrProjectFiles, TARGETS_FILE } from "../../../wiring/targets_file/find.ts";
+import { readSavedTargets, savedTargetsPath } from "../../../wiring/targets_file/saved.ts";
 import { command, type Context } from "../../args/command.ts";
 import { jsonFlag, repeatable, text, toggle } from "../../args/flags.ts";
+import { BRIEFS } from "../briefs.ts";
 import { isAgreed, refuseRootsHome } from "./consent.ts";
 import { reportLines } from "./report.ts";
 
 const LOCK_WAIT_MS = 30 * SECOND;
 
 export default command({
-  brief: "Make aws, gcloud, vault, kubectl, git and docker use this agent's identity",
+  brief: BRIEFS.setup,
   details: `Reads the targets in ${TARGETS_FILE} and sets each tool's own hook. It mints nothing ` +
     "and needs no socket, so it belongs in the install script. It can be run again at any time.",
   flags: {

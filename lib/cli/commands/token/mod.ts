@@ -8,9 +8,10 @@ import { duration, text, toggle } from "../../args/flags.ts";
 import { targetsFileFlag } from "../../args/target_flags.ts";
 import { googleFailure } from "../../output/google_output.ts";
 import { outputFlags, tokenOutput } from "../../output/token_formats.ts";
+import { BRIEFS } from "../briefs.ts";
 
 export default command({
-  brief: "Print a target's token, for curl and scripts",
+  brief: BRIEFS.token,
   details: "NAME is a target in .cursor/identity.jsonc. The token is Google's, Entra's, Vault's, " +
     "a broker's or the agent's own, by the target's type. It is cached and retried as for issue.",
   flags: {

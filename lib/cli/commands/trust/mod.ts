@@ -1,5 +1,6 @@
 import { KINDS } from "../../../targets/table.ts";
 import type { Group } from "../../args/command.ts";
+import { BRIEFS } from "../briefs.ts";
 
 const kindCommands: Group["commands"] = {};
 for (const [type, { trust: load, trustName = type }] of Object.entries(KINDS)) {
@@ -11,7 +12,7 @@ for (const [type, { trust: load, trustName = type }] of Object.entries(KINDS)) {
 }
 
 const trust: Group = {
-  brief: "Let the right agents into a cloud, and find roles open to strangers",
+  brief: BRIEFS.trust,
   commands: { ...kindCommands, check: () => import("./check.ts") },
   examples: [
     "cursor-id trust aws --account 123456789012 --team 123",

@@ -7,13 +7,14 @@ import { command, type Outcome } from "../../args/command.ts";
 import { toggle } from "../../args/flags.ts";
 import { inputPath, readToken } from "../../args/token_input.ts";
 import type { Terminal } from "../../output/terminal.ts";
+import { BRIEFS } from "../briefs.ts";
 import { verifierFlags, verifierOf } from "./flags.ts";
 
 /** A batch may run for as long as a server, but begins with whatever keys the cache has. */
 const BATCH_PATIENCE_MS = 4000;
 
 export default command({
-  brief: "Accept or reject a token",
+  brief: BRIEFS.verify,
   details: "Prints the claims and exits 0, or says why not and exits 1. Needs --aud and an owner " +
     "(--team, --sub, or a --claim on an id), because any Cursor customer can mint a token for " +
     "any audience. Reads standard input by default.",
