@@ -93,21 +93,32 @@ interopTest("over HTTP/1.1, calls end with their address, and not with another",
   await relay.next(({ method }) => method === "from 192.0.2.3");
 });
 
-interopTest("over HTTP/2, a slow tool outlives a sleep that its connection did", async (box) => {
-  // This reaches the server under a name that does not count as loopback.
+interopTest("after a sleep a silent call ends, unless HTTP/2 shows it to be alive", async (box) => {
+  // This reaches the servers under a name that does not count as loopback.
   const address = "::ffff:127.0.0.1";
   const slow = Promise.withResolvers();
   const tls = await makeCertificate(box, address);
-  const server = scriptedServer(box, ({ verb }) => verb === "GET" ? slow.promise : undefined, tls);
-  const url = new URL(server.url.replace("127.0.0.1", `[${address}]`));
-  const channel = new Channel(url, { certificates: box.read("ca.crt"), limitMs: 4000 });
-  const reply = channel.fetch(url, {}).then((response) => response.text(), String);
+  const http2 = scriptedServer(box, ({ verb }) => verb === "GET" ? slow.promise : undefined, tls);
+  const port = freePort();
+  box.write(
+    "server.js",
+    `require("https").createServer(${JSON.stringify(tls)}, (request, reply) => {
+      if (request.method === "OPTIONS") reply.end();
+    }).listen(${port}, "127.0.0.1", () => console.log("ready"));`,
+  );
+  await startServer(box, "node server.js", { isReady: ({ stdout }) => stdout });
+  const [overHttp1, overHttp2] = [port, new URL(http2.url).port].map((port) => {
+    const url = new URL(`https://[${address}]:${port}`);
+    return new Channel(url, { certificates: box.read("ca.crt"), limitMs: 4000 })
+      .fetch(url, {}).then((response) => response.text(), String);
+  });
   const { now } = Date;
   Date.now = () => now() + 3_600_000;
   box.defer(() => Date.now = now);
-  await until(() => server.requests.length > 7);
+  assert.match(await overHttp1, /connection ended/);
+  await until(() => http2.requests.length > 7);
   slow.resolve(new Response("done"));
-  assert.equal(await reply, "done");
+  assert.equal(await overHttp2, "done");
 });
 
 interopTest(
