@@ -4,7 +4,7 @@ import { outputOf } from "../../system/child.ts";
 import { attempt } from "../../system/errors.ts";
 import { absolutePath } from "../../system/paths.ts";
 import { shellCommand } from "../../system/text.ts";
-import { type GitSetting, gitSettings, winningRule } from "../../wiring/git/config.ts";
+import { type GitSetting, gitSettings, isOurs, winningRule } from "../../wiring/git/config.ts";
 import { type GitTarget, parseGitPlace, targetForGit } from "../../wiring/git/places.ts";
 import { rewrittenOrigin, spellingsOf } from "../../wiring/git/rewrites.ts";
 import type { Finding } from "../finding.ts";
@@ -55,10 +55,6 @@ export function* checkGit(targets: GitTarget[]): Iterable<Finding> {
       reported.add(setting);
     }
   }
-}
-
-function isOurs({ file }: GitSetting): boolean {
-  return file?.endsWith("/cursor-id/setup/gitconfig") ?? false;
 }
 
 /**

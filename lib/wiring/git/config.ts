@@ -1,6 +1,6 @@
 import { outputOf } from "../../system/child.ts";
 
-/** One setting, as git sees it in the current folder. `address` and `value` may hold a token. */
+/** One setting, as git sees it in some folder. `address` and `value` may hold a token. */
 export interface GitSetting {
   /** Undefined if it comes from a variable or from git's command line. */
   file?: string;
@@ -11,8 +11,9 @@ export interface GitSetting {
 }
 
 /** The settings whose keys match an extended regular expression, in the order that git reads them. */
-export function gitSettings(keys: string): GitSetting[] {
-  const output = outputOf(["git", "config", "--null", "--show-origin", "--get-regexp", keys]) ?? "";
+export function gitSettings(keys: string, folder = "."): GitSetting[] {
+  const listing = ["config", "--null", "--show-origin", "--get-regexp", keys];
+  const output = outputOf(["git", "-C", folder, ...listing]) ?? "";
   const entries = output.matchAll(/([^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g);
   return [...entries].map(([, origin = "", key = "", value = ""]) => {
     const [first, last] = [key.indexOf("."), key.lastIndexOf(".")];
@@ -23,6 +24,10 @@ export function gitSettings(keys: string): GitSetting[] {
       value,
     };
   });
+}
+
+export function isOurs({ file }: GitSetting): boolean {
+  return file?.endsWith("/cursor-id/setup/gitconfig") ?? false;
 }
 
 /** Of these `insteadOf` rules, the one that git would apply: the first of the longest. */

@@ -18,7 +18,9 @@ export function loginFromRules(url: string): Login | undefined {
   const base = attempt(() => new URL(winningRule(rules, url)?.address ?? ""));
   // A rule that leads to another server has that server's login.
   if (base?.origin !== new URL(url).origin) return undefined;
-  const login = [`username=${base.username}`, `password=${base.password}`].map(decodeURIComponent);
+  // As with git, a % that starts no escape stands for itself.
+  const login = [`username=${base.username}`, `password=${base.password}`]
+    .map((line) => attempt(() => decodeURIComponent(line)) ?? line);
   return login.some((line) => /[\r\n\0]/.test(line)) ? undefined : login;
 }
 

@@ -13,6 +13,7 @@ import {
 } from "../setup/wiring.ts";
 import { type GitTarget, parseGitPlace } from "./places.ts";
 import { rewriteLines, rewrittenOrigin } from "./rewrites.ts";
+import { transportOn } from "./transport.ts";
 
 /** A config of our own, with a credential helper for the listed places and rules that lead to it. */
 export function wire(targets: GitTarget[], machine: Machine): Wiring {
@@ -40,7 +41,7 @@ export function wire(targets: GitTarget[], machine: Machine): Wiring {
   ]);
   const config = ownFile(
     `${machine.folder}/gitconfig`,
-    [...helperLines, ...rewriteLines(places)].join("\n"),
+    [...helperLines, ...rewriteLines(places, transportOn(machine))].join("\n"),
   );
   const lines = ["[include]", `\tpath = ${JSON.stringify(config.path)}`];
   // A helper that is added later, or by a repository, would get the token too. This variable is
