@@ -3,18 +3,10 @@ import { agentTest } from "../support/agent_home.ts";
 import { assertFails, ROOT, SECRET, test } from "../support/harness.ts";
 import { everyKind, SETUP, snapshot, writeTargets } from "../support/targets.ts";
 
-/** The files that hold something. Without its record, setup cannot know which it created. */
-function contents(box) {
-  return Object.entries(snapshot(box)).map((
-    [path, content],
-  ) => [path, content.replace(/^\d+ /, "")])
-    .filter(([, content]) => !["folder", "", "{}\n"].includes(content));
-}
-
 function stripComments(box) {
   for (const name of [".aws/config", ".gitconfig", ".zshenv"]) {
     const text = box.read(`home/${name}`).replace(/^#.*\n/gm, "");
-    box.write(`home/${name}`, text.replaceAll("region = ", "region="));
+    box.write(`home/${name}`, text.replaceAll("region = ", "region="), box.mode(`home/${name}`));
   }
 }
 
@@ -36,7 +28,7 @@ agentTest("setup knows its lines without their comments, and without its record"
   writeTargets(box, everyKind());
   const copy = `credential_process = id helper aws --targets ${box.path(SETUP)}/targets.json dev`;
   box.write("home/.aws/config", `[profile copy]\n${copy}\n`);
-  const before = contents(box);
+  const before = snapshot(box);
   for (const lost of ["nothing", `${SETUP}/record.json`, "home/.local"]) {
     for (const isSetUpAgain of [false, true]) {
       await box.ok("setup");
@@ -48,7 +40,7 @@ agentTest("setup knows its lines without their comments, and without its record"
         assert.equal(box.read("home/.aws/config"), expected);
       }
       assert.match(await box.ok("setup --undo"), /Updated ~\/.aws\/config/);
-      assert.deepEqual(contents(box), before, lost);
+      assert.deepEqual(snapshot(box), before, lost);
       assert.equal(await box.ok("setup --undo"), "There is nothing to undo.\n");
     }
   }
@@ -75,6 +67,29 @@ agentTest("a home that 0.2.0 set up is undone to the byte, updated first or not"
     await box.ok("setup --undo");
     assert.deepEqual(snapshot(box), original);
   }
+});
+
+agentTest("what 0.2.0 set up is undone without its record, and set up again", async (box) => {
+  writeTargets(box, everyKind());
+  restoreFrom020(box);
+  stripComments(box);
+  await box.sh("rm -r home/.local; cursor-id setup --undo");
+  assert.equal(box.read("home/.aws/config"), "[profile mine]\nregion=us-west-2\n");
+  assert.deepEqual([box.stat("home/.zshenv"), box.stat("home/.docker")], [undefined, undefined]);
+  await box.ok("setup");
+});
+
+agentTest("without the record, the user's region and empty .bash_profile stay", async (box) => {
+  writeTargets(box, { ...everyKind(), dev: { ...everyKind().dev, region: undefined } });
+  box.write("home/.bash_profile", "");
+  await box.ok("setup");
+  const config = "home/.aws/config";
+  box.write(config, box.read(config).replace("[default]", "region = mine\n[default]"));
+  await box.sh("rm -r home/.local; cursor-id setup --undo");
+  assert.deepEqual([box.read(config), box.read("home/.bash_profile")], [
+    "[profile dev]\nregion = mine\n",
+    "",
+  ]);
 });
 
 agentTest(

@@ -33,7 +33,8 @@ export function wire(targets: NonEmpty<AwsTarget>, machine: Machine): Wiring {
   const section = (header: string, { name, region }: AwsTarget) => [
     `[${header}]`,
     ...region ? [`region = ${region}`] : [],
-    `credential_process = ${shellCommand(...machine.helper("aws"), name)}`,
+    // own_lines.ts relies on this order, and on the "--".
+    `credential_process = ${shellCommand(...machine.helper("aws"), "--", name)}`,
   ];
   const inConfig = targets.filter(({ name }) => name !== "default")
     .flatMap((target) => section(`profile ${target.name}`, target));

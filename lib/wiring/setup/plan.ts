@@ -27,7 +27,7 @@ export interface SetupPlan extends Required<Wiring> {
 
 /** Without targets, the plan undoes everything. */
 export async function planSetup(env: Env, wanted?: SavedTargets): Promise<SetupPlan> {
-  const last = readRecord(env) ?? { edits: await findTraces(machineOf(env, [])), created: [] };
+  const last = readRecord(env) ?? await findTraces(machineOf(env, []));
   const wiring = joinWiring(wanted ? await wireAll(wanted, machineOf(env, last.edits)) : []);
   const misplaced = wiring.edits.find(({ path }) => isInSessionFolder(path));
   if (misplaced) {
