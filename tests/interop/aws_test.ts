@@ -158,6 +158,23 @@ agentCloudTest(
   },
 );
 
+agentCloudTest("a profile chained to a process that wraps aws saves no keys", async (box) => {
+  await start(box);
+  writeTargets(box, { dev: { type: "aws", role: ROLE, region: "us-west-1" } });
+  const wrapper = "aws configure export-credentials --profile dev; sleep 2";
+  box.write(
+    "home/.aws/config",
+    `[profile wrapped]\ncredential_process = sh -ec '${wrapper}'\n` +
+      `[profile outer]\nregion = us-west-1\nrole_arn = ${ROLE}-outer\nsource_profile = wrapped\n`,
+  );
+  await box.ok("setup");
+  // A call that uses no chained profile makes no link for a snapshot to catch.
+  await box.sh(`${clients(box)[0]}; test ! -L ~/.aws/cli/cache`);
+  assert.match(await box.sh(clients(box, "outer")[0]), /-outer\/.*bc-1/);
+  await until(() => box.list("home/.aws/cli").every((name) => name === "cache"));
+  await assertNoCredentialOnDisk(box);
+});
+
 agentCloudTest(
   "what aws configure set adds keeps its profile through setup and undo",
   async (box) => {

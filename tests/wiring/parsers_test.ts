@@ -9,7 +9,8 @@ import { withRegistries } from "../../lib/wiring/docker/config.ts";
 import { parseGitRequest, targetForGit } from "../../lib/wiring/git/places.ts";
 import { pathPrefixes } from "../../lib/wiring/git/rewrites.ts";
 import { parseUserConfig, withCurrentContext } from "../../lib/wiring/kubectl/user_config.ts";
-import { describeByPs, flagValues } from "../../lib/wiring/vault/caller.ts";
+import { describeByPs } from "../../lib/system/processes.ts";
+import { flagValues } from "../../lib/wiring/vault/caller.ts";
 import { withBlock } from "../../lib/wiring/setup/block.ts";
 import { readTargetsFiles } from "../../lib/wiring/targets_file/read.ts";
 import { targetsSchema } from "../../tools/build_schema.ts";
@@ -31,7 +32,7 @@ property("byte text gives back any text", [fc.string({ unit: "grapheme" })], (te
   assert.equal(fromByteText(toByteText(`a${text}`)), `a${text}`);
 });
 
-const hook = (name) => `credential_process = id --targets /cursor-id/setup/targets.json ${name}`;
+const hook = (name) => `credential_process = id --targets /cursor-id/setup/targets.json -- ${name}`;
 const FIRST = ["[profile p]", "region = 1", hook("p"), "[profile q]", hook("q")];
 const SECOND = ["[profile q]", "region = 2", hook("q"), "[profile r]", hook("r")];
 
@@ -69,10 +70,11 @@ property("a key that is added anywhere keeps its profile, with or without marker
 property("git's rules catch a listed path in any letter case", [
   fc.constantFrom("", "a", "acme", "Acme-Corp/my.Lib", `long/${"x".repeat(99)}`),
   fc.array(fc.boolean(), { minLength: 110, maxLength: 110 }),
-], (path, isUpper) => {
+  fc.constantFrom(1, 2, 4, 8, 64),
+], (path, isUpper, length) => {
   const typed = [...`${path && `${path}/`}repo`]
     .map((letter, at) => isUpper[at] ? letter.toUpperCase() : letter.toLowerCase()).join("");
-  assert.ok(pathPrefixes(path).some((prefix) => prefix && typed.startsWith(prefix)));
+  assert.ok(pathPrefixes(path, length).some((prefix) => prefix && typed.startsWith(prefix)));
 }, 500);
 
 Deno.test("a kubeconfig of any shape gets a current context, and gives it back", () => {

@@ -5,7 +5,6 @@
 // After a restart the link would lead nowhere, and break profiles that never call us. So it lasts
 // only as long as its callers: each has a file beside the link, and a shell that waits for its end.
 import { socketInstance } from "../../identity/agent_socket.ts";
-import { readByteText } from "../../system/byte_text.ts";
 import { usableCacheDir } from "../../system/cache_dir.ts";
 import { isRunning, outputOf, startDetached } from "../../system/child.ts";
 import type { Deadline } from "../../system/deadline.ts";
@@ -20,7 +19,7 @@ import { shellCommand } from "../../system/text.ts";
 import type { FileChange } from "../../system/user_file.ts";
 import { publish, writeAtomic } from "../../system/write.ts";
 import type { TargetRequest } from "../../targets/target.ts";
-import { awsPaths } from "./profiles.ts";
+import { processesThatMaySave } from "./cli_callers.ts";
 
 const NAME = "cursor-id-aws-cli";
 /** With no private folder, a chained profile fails and the others still work. */
@@ -35,23 +34,22 @@ export function cliCachePath(home: string): string {
   return `${home}/.aws/cli/cache`;
 }
 
-/**
- * Until the process `caller` ends. Without a chained profile the CLI saves no keys of ours, so this
- * does nothing.
- */
+/** For as long as a process runs that may save keys which stand on those that `caller` gets. */
 export async function divertCliCache(
   { env, agent, deadline }: TargetRequest,
   caller: number,
 ): Promise<void> {
   const path = attempt(() => cliCachePath(userHome(env)));
-  if (!path || !(isDiverted(path) || hasChainedProfile(env))) return;
+  if (!path) return;
+  const savers = processesThatMaySave(env, caller);
+  if (savers.length === 0) return isDiverted(path) ? releaseCliCache(env, deadline) : undefined;
   const memory = memoryFolder(env);
   await exclusively(memory, deadline, () => {
     if (!isLive(path)) forgetCallers(path);
     if (memory) clearOfOtherAgents(memory, socketInstance(agent.socket) ?? crypto.randomUUID());
     try {
       makeFolder(dirname(path));
-      addCaller(path, caller);
+      for (const pid of savers) addCaller(path, pid);
       link(path, memory ?? NOWHERE);
     } catch (error) {
       // Where we cannot save a file, neither can the CLI.
@@ -94,11 +92,6 @@ export function staleLinkRemoval(path: string): string {
   const link = shellCommand(path);
   return `[ ! -L ${link} ] || [ -O ${link} ] || ` +
     `case $(readlink ${link}) in ${NOWHERE}) ;; */${NAME}) command rm -f ${link} ;; esac`;
-}
-
-function hasChainedProfile(env: Env): boolean {
-  return Object.values(awsPaths(env))
-    .some((path) => /source_profile/i.test(attempt(() => readByteText(path)) ?? ""));
 }
 
 function memoryFolder(env: Env): string | undefined {

@@ -36,7 +36,7 @@ function parseSections(text: string): Map<string, AwsProfile> {
     // Not trim(), which would take a byte of a character such as à for a space.
     const indent = line.search(/[^ \t]/);
     const content = withoutBlanks(line);
-    if (indent < 0 || "#;".includes(content[0]!)) continue;
+    if (indent < 0 || /^[#;]/.test(content)) continue;
     if (content.startsWith("[")) {
       sections.set(withoutBlanks(content.slice(1, content.indexOf("]"))), section = new Map());
       last = undefined;
@@ -53,7 +53,7 @@ function parseSections(text: string): Map<string, AwsProfile> {
 
 function withoutBlanks(text: string): string {
   let end = text.length;
-  while (end > 0 && " \t".includes(text[end - 1]!)) end--;
+  while (end > 0 && " \t".includes(text.charAt(end - 1))) end--;
   return text.slice(0, end).replace(/^[ \t]+/, "");
 }
 
@@ -64,8 +64,8 @@ export function namedSections(
 ): Map<string, AwsProfile> {
   const named = new Map<string, AwsProfile>();
   for (const [header, section] of parseSections(config)) {
-    const [, word, name] = /^(\w+)[ \t]+([^ \t].*)$/s.exec(header) ?? [];
-    if (word === sort) named.set(name!.replace(/^(["'])(.*)\1$/s, "$2"), section);
+    const [, word, name = ""] = /^(\w+)[ \t]+([^ \t].*)$/s.exec(header) ?? [];
+    if (word === sort) named.set(name.replace(/^(["'])(.*)\1$/s, "$2"), section);
     else if (header === "default" && sort === "profile") named.set(header, section);
   }
   return named;
