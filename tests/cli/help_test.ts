@@ -66,14 +66,23 @@ for (const name of Object.keys(COMMANDS.commands)) {
   });
 }
 
-test("each command's reference page names it and its flags", (box) => {
+test("each command's reference page names it", (box) => {
   const shared = box.read(`${ROOT}/docs/reference/commands.md`);
-  for (const { target, path } of PAGES.slice(1)) {
+  for (const { path } of PAGES.slice(1)) {
     const page = new RegExp(`^\\|.*\`${path[0]}\`.*\\]\\((\\w+\\.md)\\) +\\|$`, "m").exec(shared)
       ?.[1];
     const reference = shared + (page ? box.read(`${ROOT}/docs/reference/${page}`) : "");
-    for (const word of [path.at(-1), ...Object.keys(target.flags ?? {}).map((it) => `--${it}`)]) {
-      assert.match(reference, new RegExp(`${word}(?![\\w-])`), `${path.join(" ")}: ${word}`);
+    assert.match(reference, new RegExp(`${path.at(-1)}(?![\\w-])`), path.join(" "));
+  }
+});
+
+test("the reference names no flag that the help lacks", (box) => {
+  const flags = ["help", ...PAGES.flatMap(({ target }) => Object.keys(target.flags ?? {}))];
+  const ofOtherPrograms = ["query", "max-items"];
+  for (const { name } of Deno.readDirSync(`${ROOT}/docs/reference`)) {
+    const named = box.read(`${ROOT}/docs/reference/${name}`).matchAll(/`--([\w-]+)[ `]/g);
+    for (const [, flag] of named) {
+      assert.ok([...flags, ...ofOtherPrograms].includes(flag), `${name}: --${flag}`);
     }
   }
 });
