@@ -15,7 +15,7 @@ test("values are replaced on both streams, and short ones are left", async (box)
   assert.deepEqual(result, {
     status: 3,
     stdout: "a [REDACTED KEY] 5432\n",
-    stderr: "-----\n[REDACTED PEM]\n[REDACTED PEM]\n-----\n[REDACTED KEY]",
+    stderr: "-----\n[REDACTED PEM]\n[REDACTED PEM]\n[REDACTED PEM]\n[REDACTED KEY]",
   });
 });
 

@@ -56,6 +56,33 @@ Deno.test("a value is found inside a JSON string, and whatever its script", () =
   const values = ['pass"wo\\rd', "пароль", "first line\r\nsecond line"];
   assert.equal(
     push(maskerOf(values), JSON.stringify(values)),
-    '["[REDACTED V0]","[REDACTED V1]","[REDACTED V2]\\r\\n[REDACTED V2]"]',
+    '["[REDACTED V0]","[REDACTED V1]","[REDACTED V2]"]',
   );
+});
+
+const lines = fc.array(word(1, 12), { minLength: 2, maxLength: 6 });
+const cuts = fc.array(fc.integer({ min: 1, max: 20 }), { minLength: 1 });
+
+property("every line past a value's eighth byte is hidden, and none waits", [
+  lines,
+  fc.constantFrom("\n", "\r\n"),
+  cuts,
+], (lines, end, sizes) => {
+  const text = `> ${lines.join(end)}${end}.`;
+  const masker = maskerOf([lines.join(end)]);
+  let shown = "";
+  for (let at = 0, turn = 0; at < text.length; turn++) {
+    shown += push(masker, text.slice(at, at += sizes[turn % sizes.length]));
+    assert.equal(shown.split("\n").length, text.slice(0, at).split("\n").length);
+  }
+  shown += push(masker);
+  for (const [index, line] of shown.split(end).slice(0, -1).entries()) {
+    if (lines.slice(0, index + 1).join(end).length >= 8) assert.doesNotMatch(line, /[ab]/);
+  }
+}, 2000);
+
+Deno.test("a short line is hidden only within its value, also where lines are joined", () => {
+  const masker = maskerOf(["first-line\nxy==\n"]);
+  assert.equal(push(masker, "xy==\nfirst-line xy==\n"), "xy==\n[REDACTED V0]\n");
+  assert.equal(push(masker, '"first-line\\nxy==\\n"\n'), '"[REDACTED V0]\\n"\n');
 });

@@ -1,4 +1,4 @@
-import { Needles } from "./needles.ts";
+import { lastLineStart, Needles } from "./needles.ts";
 
 /** So few bytes give nothing away, and may well be the end of a prompt that someone is waiting for. */
 const MAX_RELEASED_BYTES = 3;
@@ -34,7 +34,9 @@ export class Masker {
       : chunk ?? earlier;
     if (text.length === 0) return text;
     this.#needles ??= new Needles(this.#values);
-    const limit = chunk ? this.#needles.unfinishedFrom(text) : text.length;
+    const kept = chunk ? this.#needles.unfinishedFrom(text) : text.length;
+    // The end of a complete line may be kept, to recognise the next by, but it is shown at once.
+    const limit = kept + lastLineStart(text.subarray(kept));
 
     let { done } = this.held;
     const pieces: Uint8Array[] = [];
@@ -44,7 +46,7 @@ export class Masker {
       done = end;
     }
     const rest = text.subarray(done, limit);
-    this.held = { bytes: text.slice(limit), done: Math.max(0, done - limit) };
+    this.held = { bytes: text.slice(kept), done: Math.max(done, limit) - kept };
     return pieces.length > 0 ? this.#output.join([...pieces, rest]) : rest;
   }
 

@@ -7,11 +7,24 @@ const GRAM_BYTES = 4;
 /** Every needle covers a whole four bytes that start at a multiple of this, so only those are read. */
 const STRIDE = MIN_MASKED_BYTES - GRAM_BYTES + 1;
 const FILTER_BITS = 18;
+/** A short line is known by this many characters before it, each of up to three bytes. */
+const LEAD_LENGTH = MIN_MASKED_BYTES;
+const MAX_LEAD_BYTES = 3 * LEAD_LENGTH;
 const NEWLINE = 0x0a;
+
+const encoder = new TextEncoder();
 
 interface Needle {
   bytes: Uint8Array;
+  /** How many of the first bytes only serve to recognise the rest, and are not hidden for it. */
+  lead: number;
   label: Uint8Array;
+}
+
+/** Some text to hide, where it comes straight after `before`. */
+interface Form {
+  before?: string;
+  text: string;
 }
 
 export interface Match {
@@ -20,7 +33,7 @@ export interface Match {
   label: Uint8Array;
 }
 
-/** What to look for so that some variables' values are hidden. No needle holds a line break. */
+/** What to look for so that some variables' values are hidden. What is hidden has no line break. */
 export class Needles {
   /** In the order of their bytes, so that those with a common beginning are together. */
   #sorted: Needle[];
@@ -29,12 +42,14 @@ export class Needles {
   #filter = new Uint8Array(1 << FILTER_BITS);
 
   constructor(values: Map<string, string>) {
-    const encoder = new TextEncoder();
     const byText = new Map<string, Needle>();
     for (const [name, value] of values) {
       const label = encoder.encode(`[REDACTED ${name}]`);
-      for (const text of formsOf(value)) {
-        if (!byText.has(text)) byText.set(text, { bytes: encoder.encode(text), label });
+      for (const { before = "", text } of formsOf(value)) {
+        if (byText.has(before + text)) continue;
+        const bytes = encoder.encode(before + text);
+        const lead = before ? encoder.encode(before).length : 0;
+        if (bytes.length >= MIN_MASKED_BYTES) byText.set(before + text, { bytes, lead, label });
       }
     }
     this.#sorted = [...byText.values()].sort((one, other) => compare(one.bytes, other.bytes));
@@ -59,17 +74,19 @@ export class Needles {
         const start = at - offset;
         if (!(offsets & (1 << offset)) || start < 0 || start >= limit) continue;
         const { needle } = this.#follow(text, start);
-        if (needle) matches.push({ start, end: start + needle.bytes.length, label: needle.label });
+        if (!needle) continue;
+        const { bytes, lead, label } = needle;
+        matches.push({ start: start + lead, end: start + bytes.length, label });
       }
     }
-    return matches;
+    return matches.sort((one, other) => one.start - other.start);
   }
 
   /** Where the text's unfinished end begins: the part that more bytes could make into a needle. */
   unfinishedFrom(text: Uint8Array): number {
     const earliest = Math.max(0, text.length - this.#longest + 1);
-    const lineStart = earliest + text.subarray(earliest).lastIndexOf(NEWLINE) + 1;
-    for (let start = lineStart; start < text.length; start++) {
+    const lineStart = earliest + lastLineStart(text.subarray(earliest));
+    for (let start = Math.max(earliest, lineStart - MAX_LEAD_BYTES); start < text.length; start++) {
       if (this.#follow(text, start).mayGrow) return start;
     }
     return text.length;
@@ -83,7 +100,9 @@ export class Needles {
       const byte = text[start + depth] ?? 0;
       low = this.#firstAbove(byte - 1, depth, low, high);
       high = this.#firstAbove(byte, depth, low, high);
-      if (low < high && this.#sorted[low]?.bytes.length === depth + 1) needle = this.#sorted[low++];
+      while (low < high && this.#sorted[low]?.bytes.length === depth + 1) {
+        needle = this.#sorted[low++];
+      }
     }
     return { needle, mayGrow: low < high };
   }
@@ -98,14 +117,36 @@ export class Needles {
   }
 }
 
+export function lastLineStart(text: Uint8Array): number {
+  return text.lastIndexOf(NEWLINE) + 1;
+}
+
 /**
- * A value of several lines is hidden line by line, so that no line has to wait for the next. Logs
- * often print a value inside a JSON string, which spells quotes and backslashes another way.
+ * A value of several lines is hidden line by line, so that no line has to wait for the next. A line
+ * that is too short to be told from other output, such as a key's last, is known by what it follows.
+ * Logs often print a value inside a JSON string, and `echo $VALUE` joins its lines with spaces.
  */
-function formsOf(value: string): string[] {
-  return value.split(/[\r\n]/).map((line) => line.trim())
-    .filter((line) => new TextEncoder().encode(line).length >= MIN_MASKED_BYTES)
-    .flatMap((line) => [line, JSON.stringify(line).slice(1, -1)]);
+function formsOf(value: string): Form[] {
+  const whole = value.trim();
+  if (!isLongEnough(whole)) return [];
+  const forms: Form[] = [{ text: inJson(whole) }, { text: whole.split(/[ \t\n]+/).join(" ") }];
+  for (const { 0: line, index } of whole.matchAll(/[^\r\n]+/g)) {
+    const text = line.trim();
+    if (isLongEnough(text)) forms.push({ text }, { text: inJson(text) });
+    else if (text) {
+      const before = whole.slice(Math.max(0, index - LEAD_LENGTH), index).replace(/^\p{Cs}/u, "");
+      forms.push({ before, text: line.trimEnd() });
+    }
+  }
+  return forms;
+}
+
+function isLongEnough(text: string): boolean {
+  return text.length >= MIN_MASKED_BYTES || encoder.encode(text).length >= MIN_MASKED_BYTES;
+}
+
+function inJson(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
 }
 
 function viewOf({ buffer, byteOffset, length }: Uint8Array): DataView {
