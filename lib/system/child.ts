@@ -1,21 +1,19 @@
-import { sleep, TIMED_OUT, within } from "./deadline.ts";
+import { TIMED_OUT, within } from "./deadline.ts";
 import { type EnvChanges, withProcessEnv } from "./env.ts";
 import { attempt, CursorIdError, reasonOf } from "./errors.ts";
 import { callerChanges } from "./launch_env.ts";
 import { resolveFrom } from "./paths.ts";
-import { guardSignals, stopRequested } from "./signals.ts";
+import { guardSignals, onSignal, stopRequested } from "./signals.ts";
 
 const RELAYED = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"] as const;
 
-/** A quick command does without a witness. So early, it is unlikely to handle a signal anyway. */
-const WITNESS_AFTER_MS = 5;
 /** How long the last output of a command that was told to stop may wait for its reader. */
 const LAST_OUTPUT_MS = 1000;
 
 export interface ChildOptions {
   env?: EnvChanges;
   cwd?: string;
-  /** For `runChild`: which streams come to us, and what is done with them. */
+  /** For `superviseChild`: which streams come to us, and what is done with them. */
   output?: {
     stdout: "inherit" | "piped";
     stderr: "inherit" | "piped" | "stdout";
@@ -25,40 +23,52 @@ export interface ChildOptions {
 
 export type ChildStreams = Partial<Record<"stdout" | "stderr", ReadableStream<Uint8Array>>>;
 
-/**
- * Runs a command on our terminal and returns its exit status, or 128 + the signal that ended it.
- * It gets each signal once, whether that was sent to us alone or to the whole process group.
- */
-export async function runChild(
+/** Runs a command on our terminal and returns its exit status, or 128 + the signal that ended it. */
+export async function runChild(command: string[], options: ChildOptions = {}): Promise<number> {
+  return (await superviseChild(command, options)).code;
+}
+
+/** The command gets each signal once, whether that was sent to us alone or to the whole group. */
+export async function superviseChild(
   command: string[],
-  { output, ...options }: ChildOptions = {},
-): Promise<number> {
-  const ignoresHangUp = guardSignals().has("SIGHUP");
-  // Deno starts a child with every signal at its default. On a terminal nohup would also redirect.
-  if (ignoresHangUp && !Deno.stdout.isTerminal() && !Deno.stderr.isTerminal()) {
-    command = ["/usr/bin/nohup", "--", ...command];
-  }
+  { output, ...options }: ChildOptions,
+): Promise<Deno.CommandStatus> {
+  const ignored = guardSignals();
   const { stdout = "inherit", stderr = "inherit" } = output ?? {};
-  const relay = relaySignals((signal) => child.kill(signal), ignoresHangUp);
-  const child = stderr === "stdout"
-    ? start(withJoinedStreams(command), { ...options, stdout })
-    : start(command, { ...options, stdout, stderr });
+  const isJoined = stderr === "stdout";
+  const relay = relaySignals((signal) => child.kill(signal));
+  const child = start(arranged(command, { ignored, isJoined }), {
+    ...options,
+    stdout,
+    stderr: isJoined ? "inherit" : stderr,
+  });
+  // Not before the child: a signal to the group in between would be taken for one that it has had.
+  relay.watchGroup();
   const ended = child.status.finally(relay.stop);
   const carried = output?.carry({
     stdout: stdout === "piped" ? child.stdout : undefined,
     stderr: stderr === "piped" ? child.stderr : undefined,
   }, ended);
-  const { code, signal } = await ended;
-  if (!carried) return code;
+  const status = await ended;
+  if (!carried) return status;
   const finished = Promise.race([carried, stopRequested()]);
-  const wasStopped = signal !== null && relay.received.has(signal);
+  const wasStopped = status.signal !== null && relay.received.has(status.signal);
   await (wasStopped ? within(LAST_OUTPUT_MS, finished) : finished);
-  return code;
+  return status;
 }
 
-/** Deno cannot give two streams one pipe. Unlike dash, bash hands on variables with odd names. */
-function withJoinedStreams(command: string[]): string[] {
-  return [...bashOrSh(), "-c", 'exec "$@" 2>&1', "cursor-id", ...command];
+/**
+ * Deno can neither start a child with a signal ignored, as `nohup` and a script's `&` want, nor give
+ * two streams one pipe. A shell can, and unlike dash, bash hands on variables with odd names.
+ */
+function arranged(
+  command: string[],
+  { ignored, isJoined }: { ignored: Set<Deno.Signal>; isJoined: boolean },
+): string[] {
+  if (ignored.size === 0 && !isJoined) return command;
+  const traps = [...ignored].map((signal) => `trap '' ${signal.slice(3)}; `).join("");
+  const script = `${traps}exec "$@"${isJoined ? " 2>&1" : ""}`;
+  return [...bashOrSh(), "-c", script, "cursor-id", ...command];
 }
 
 /** With -p, bash reads no BASH_ENV. */
@@ -69,29 +79,28 @@ function bashOrSh(): string[] {
 /** Passes on each signal that did not go to the whole process group. */
 function relaySignals(
   pass: (signal: Deno.Signal) => void,
-  ignoresHangUp: boolean,
-): { received: Set<Deno.Signal>; stop(): Promise<void> } {
+): { received: Set<Deno.Signal>; watchGroup(): void; stop(): Promise<void> } {
   const received = new Set<Deno.Signal>();
   let witness: Deno.ChildProcess | undefined;
   let relaying = Promise.resolve();
   let isStopped = false;
-  sleep(WITNESS_AFTER_MS).then(() => witness = isStopped ? undefined : attempt(startWitness));
+  const watchGroup = () => void (witness = attempt(startWitness));
   async function relay(signal: Deno.Signal): Promise<void> {
     if (isStopped) return;
     if (!witness || await survived(witness)) return attempt(() => pass(signal));
     await witness.stdout.cancel();
-    witness = attempt(startWitness);
+    watchGroup();
   }
   // These stay for good, so that a late signal cannot cut the caller's clean-up short.
   for (const signal of RELAYED) {
-    if (signal === "SIGHUP" && ignoresHangUp) continue;
-    Deno.addSignalListener(signal, () => {
+    onSignal(signal, () => {
       received.add(signal);
       relaying = relaying.then(() => relay(signal));
     });
   }
   return {
     received,
+    watchGroup,
     async stop() {
       isStopped = true;
       await relaying;

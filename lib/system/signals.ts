@@ -5,7 +5,31 @@ const DEBUGGER_ADDRESS = { hostname: "127.0.0.1", port: 9229 };
 const DEBUGGER_WATCH_MS = 1000;
 const IGNORABLE: Deno.Signal[] = ["SIGHUP", "SIGINT"];
 
+/** These end a process without a core dump. */
+const FATAL: Deno.Signal[] = ["SIGHUP", "SIGINT", "SIGTERM", "SIGKILL"];
+/** Process 1 of a container cannot signal itself, so the wait for the end has a limit. */
+const OWN_SIGNAL_MS = 1000;
+
 let ignored: Set<Deno.Signal> | undefined;
+const listeners: [Deno.Signal, () => void][] = [];
+
+export function onSignal(signal: Deno.Signal, listener: () => void): void {
+  listeners.push([signal, listener]);
+  Deno.addSignalListener(signal, listener);
+}
+
+/**
+ * Ends this process by the signal that ended its command. An exit status of 130 is not the same:
+ * bash takes it to mean that the command dealt with Ctrl-C, and goes on with its script or loop.
+ */
+export async function dieOf(signal: Deno.Signal): Promise<void> {
+  if (!FATAL.includes(signal)) return;
+  for (const [name, listener] of listeners) {
+    if (name === signal) Deno.removeSignalListener(name, listener);
+  }
+  Deno.kill(Deno.pid, signal);
+  await sleep(OWN_SIGNAL_MS);
+}
 
 /**
  * Undoes two things that Deno does half a second after it starts: it overrides what `nohup` and a
@@ -15,8 +39,8 @@ let ignored: Set<Deno.Signal> | undefined;
 export function guardSignals(): Set<Deno.Signal> {
   if (ignored) return ignored;
   ignored = new Set(ignoredByKernel() ?? ignoredByShell());
-  for (const signal of ignored) Deno.addSignalListener(signal, () => {});
-  Deno.addSignalListener("SIGUSR1", blockDebugger);
+  for (const signal of ignored) onSignal(signal, () => {});
+  onSignal("SIGUSR1", blockDebugger);
   return ignored;
 }
 
@@ -43,9 +67,9 @@ function ignoredByShell(): Deno.Signal[] {
 export function stopRequested({ outlivesTerminal = false } = {}): Promise<number> {
   const ignoresHangUp = guardSignals().has("SIGHUP") || outlivesTerminal;
   return new Promise((resolve) => {
-    Deno.addSignalListener("SIGHUP", () => ignoresHangUp || resolve(129));
-    Deno.addSignalListener("SIGINT", () => resolve(130));
-    Deno.addSignalListener("SIGTERM", () => resolve(143));
+    onSignal("SIGHUP", () => ignoresHangUp || resolve(129));
+    onSignal("SIGINT", () => resolve(130));
+    onSignal("SIGTERM", () => resolve(143));
   });
 }
 

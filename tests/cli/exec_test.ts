@@ -221,6 +221,23 @@ test("the command's status, or 128 + its signal, is ours", async (box) => {
   assert.equal(await status(box.write("plain", "")), 126);
 });
 
+test("a signal that ends the command ends us too, so that a shell's loop stops at Ctrl-C", async (box) => {
+  await box.emulator();
+  const ending = (script) =>
+    box.sh(`perl -e 'system @ARGV; print $? & 127, " ", $? >> 8' \
+      cursor-id exec --aud a -- sh -c '${script}'`);
+  assert.equal(await ending("kill -INT $$"), "2 0");
+  assert.equal(await ending("kill -TERM $PPID; exec sleep 60"), "15 0");
+  assert.equal(await ending("exit 130"), "0 130");
+  assert.deepEqual(folders(box), []);
+});
+
+test("a command in a script's background ignores Ctrl-C, as it would without us", async (box) => {
+  await box.emulator();
+  const script = "cursor-id exec --aud a -- sh -c 'kill -INT $$; echo alive' & wait";
+  assert.equal(await box.sh(script), "alive\n");
+});
+
 test("the command gets each signal once, sent to us or to the whole group", async (box) => {
   await box.emulator();
   box.write(

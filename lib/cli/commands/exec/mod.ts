@@ -1,7 +1,7 @@
-import { runChild } from "../../../system/child.ts";
+import { superviseChild } from "../../../system/child.ts";
 import type { EnvChanges } from "../../../system/env.ts";
 import { CursorIdError, usageError } from "../../../system/errors.ts";
-import { stopRequested } from "../../../system/signals.ts";
+import { dieOf, stopRequested } from "../../../system/signals.ts";
 import { shellCommand } from "../../../system/text.ts";
 import { valuesOf } from "../../../targets/variables/values.ts";
 import { cursorSecretNames } from "../../../targets/variables/variable.ts";
@@ -53,6 +53,7 @@ export default command({
     const request = { env, agent: agentOf(env, flags), deadline: deadlineOf(context, flags) };
     const onTrouble = (error: unknown) => terminal.complain("warning", error);
     const session = run.targets.length > 0 ? new ExecSession({ ...request, onTrouble }) : undefined;
+    let status: Deno.CommandStatus;
     try {
       const preparing = Promise.all([
         session && prepareTargets(run.targets, session),
@@ -74,10 +75,12 @@ export default command({
       };
       const isMasked = values.size > 0 && !flags["no-mask"] && env(MASK)?.toLowerCase() !== "off";
       const output = isMasked ? maskedOutput(values, terminal) : undefined;
-      return await runChild(withExactArguments(run.command), { env: changes, output });
+      status = await superviseChild(withExactArguments(run.command), { env: changes, output });
     } finally {
       session?.close();
     }
+    if (status.signal) await dieOf(status.signal);
+    return status.code;
   },
 });
 
