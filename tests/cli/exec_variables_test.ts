@@ -152,6 +152,21 @@ test("throttling is waited out, and a refused credential is replaced once", asyn
   assert.deepEqual([await variablesOf(box), forms.length], [{ V_A: "a" }, 2]);
 });
 
+test("a Vault token with few uses reads just one secret", async (box) => {
+  const { targets } = await fakeStores(box);
+  const used = [];
+  const address = box.serve(({ url, headers }) => {
+    const auth = { client_token: crypto.randomUUID(), num_uses: 2 };
+    if (url.endsWith("/login")) return Response.json({ auth });
+    if (!url.includes("/sys/")) used.push(headers.get("x-vault-token"));
+    return Response.json({ data: { type: "kv", key: "value" } });
+  });
+  const env = [1, 2, 3].map((i) => [`V_${i}`, { target: "v", secret: `kv/${i}`, field: "key" }]);
+  writeEnv(box, Object.fromEntries(env), { v: { ...targets.vault, address } });
+  assert.equal(Object.keys(await variablesOf(box)).length, 3);
+  assert.equal(new Set(used).size, 3);
+});
+
 test("200 variables work, and more of them or more bytes are refused", async (box) => {
   const { targets } = await fakeStores(box, { small: "v", big: "x".repeat(65_536) });
   const write = (length, secret) =>

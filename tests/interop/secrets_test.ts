@@ -1,6 +1,7 @@
 // Real gh, npm, git and crane, with secrets from real Vault and from moto.
 import assert from "node:assert/strict";
 import { parseJsonc } from "../../lib/system/jsonc.ts";
+import { DEFAULT_MOUNT } from "../../lib/targets/vault/settings.ts";
 import { furnishAgentHome } from "../support/agent_home.ts";
 import { assertFails, claimsOf, SECRET, until } from "../support/harness.ts";
 import { AS_ADMIN, SECRETS_BIN, startMoto } from "../support/moto.ts";
@@ -257,4 +258,18 @@ interopTest("in a terminal a wrapped command keeps it, unmasked, and gets Ctrl-C
   await shows("true true true a-visible-value");
   await tmux("send-keys", "C-c");
   await shows("status 3");
+});
+
+interopTest("a Vault role whose tokens have few uses still gives every secret", async (box) => {
+  await box.emulator({ burst: 1e6, mintsPerMinute: 1e6 });
+  const vault = await vaultWith(box, 'path "secret/data/*" { capabilities = ["read"] }');
+  await box.sh("for n in 1 2 3; do vault kv put secret/$n key=$n; done", AS_ROOT);
+  const env = [1, 2, 3].map((
+    n,
+  ) => [`V_${n}`, { target: "vault", secret: `secret/${n}`, field: "key" }]);
+  writeEnv(box, Object.fromEntries(env), { vault });
+  const role = `${box.env.VAULT_ADDR}/v1/auth/${DEFAULT_MOUNT}/role/agent`;
+  const body = JSON.stringify({ role_type: "jwt", token_num_uses: 1 });
+  assert.ok((await fetch(role, { method: "POST", headers: { "X-Vault-Token": "root" }, body })).ok);
+  assert.deepEqual(await variablesOf(box), { V_1: "1", V_2: "2", V_3: "3" });
 });

@@ -78,13 +78,20 @@ export class Resolver {
     const scope = store.scopeOf?.(name);
     const certificates = target.ca_file && readCertificates(target.ca_file);
     const { agent, env } = this.#request;
-    const signIn = (fresh: boolean) =>
-      this.#once(["sign-in", target.name, scope, fresh], async () => {
+    const signIn = async (fresh: boolean) => {
+      const obtain = async () => {
         const patience = fresh ? deadline.shortTry() : deadline;
         const request = { ...this.#request, scope, fresh, deadline: patience };
-        if (store.signIn) return await store.signIn(target, request);
-        return (await targetToken(target, request)).value.token;
-      });
+        if (store.signIn) {
+          return { credential: await store.signIn(target, request), isShared: true };
+        }
+        const { value, lifetimeMs } = await targetToken(target, request);
+        return { credential: value.token, isShared: lifetimeMs > 0 };
+      };
+      const first = await this.#once(["sign-in", target.name, scope, fresh], obtain);
+      // Vault can limit a token to a few uses. Then each secret needs a token of its own.
+      return (first.isShared ? first : await obtain()).credential;
+    };
     const readWith = (credential: unknown) =>
       retry((limitMs) => {
         deadline.report(`reading ${name} from ${target.name}`);
