@@ -133,6 +133,11 @@ test("a stand-in that looks for the program on the PATH does not go round for ev
   );
   const env = { PATH: `${box.path("shims")}:${box.env.PATH}` };
   assert.deepEqual(await lines(box, "one", { env }), ["one a none"]);
+
+  // This one adds an argument each time. It gives up, so that a failure here is not endless.
+  const script = box.read("shims/one").replace("IFS=:", "[ $# -lt 12 ] || exit 9; IFS=:");
+  box.write("shims/one", script.replace('exec "$dir/one"', 'exec "$dir/one" env "$@"'), 0o755);
+  assert.deepEqual(await lines(box, "one true", { env }), ["one a none"]);
 });
 
 test("a wrapper says why its program did not start, and how to do without it", async (box) => {

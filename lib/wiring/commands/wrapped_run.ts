@@ -12,7 +12,7 @@ import { realProgram } from "./search.ts";
 
 /**
  * A version manager's stand-in for a program may look for the real one on the PATH, and find us
- * again. When the very same call has come round this often, the next program is tried instead.
+ * again. When a call has come round this often, the next program is tried instead.
  */
 const MAX_REPEATS = 4;
 
@@ -24,8 +24,13 @@ export function wrappedRun([path = "", ...args]: string[], env: Env): Run {
   if (!saved) throw usageError(`${path} has no targets beside it`, "run: cursor-id setup");
 
   const outer = givenIn(env);
-  const call = fingerprint(JSON.stringify([name, args, env("PWD")]));
-  const repeats = call === outer.call ? (outer.repeats ?? 0) + 1 : 0;
+  const callWith = (args: string[]) =>
+    `${args.length}:${fingerprint(JSON.stringify([name, args, env("PWD")]))}`;
+  // The stand-in may have put arguments of its own before or after the caller's.
+  const count = parseInt(outer.call ?? "");
+  const isRepeat = [args.slice(0, count), args.slice(args.length - count)]
+    .some((part) => callWith(part) === outer.call);
+  const repeats = isRepeat ? (outer.repeats ?? 0) + 1 : 0;
   const program = realProgram(name, { env, ownFolder, skipped: Math.floor(repeats / MAX_REPEATS) });
   if (!program) {
     throw new CursorIdError("failed", `cannot run ${name}: command not found`, {
@@ -51,7 +56,7 @@ export function wrappedRun([path = "", ...args]: string[], env: Env): Run {
         variables: chosen,
         programs: outer.programs,
         wrapped: Object.fromEntries([...values].map(([name, value]) => [name, markOf(value)])),
-        call,
+        call: callWith(args),
         repeats,
       }),
   };
