@@ -75,7 +75,7 @@ for (const host of ["github.com", "git.test"]) {
 agentTest("a long list gives git few sections to compare, and the same tokens", async (box) => {
   const many = Array.from({ length: 490 }, (_, n) => `https://github.com/acme/r${n}-service-name`);
   await setUp(box, [...PLACES, ...many]);
-  assert.ok(box.read(`${SETUP}/gitconfig`).match(/^\[url/gm).length < 1000);
+  assert.ok(box.read(`${SETUP}/gitconfig`).match(/^\[url/gm).length < 1200);
   await assertLogins(box, {
     ...ON_CURSOR,
     [many[400].toUpperCase().replace("HTTPS", "https")]: TARGETS_TOKEN,

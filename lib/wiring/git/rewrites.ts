@@ -54,7 +54,9 @@ export function rewriteLines(places: string[], usesHttp: UsesHttp): string[] {
     const [origin, path] = [rewrittenOrigin(place), pathOf(place)];
     for (const start of spellingsOf(place)) {
       if (path === "" || usesHttp(place, start)) {
-        for (const prefix of pathPrefixes(path, length)) add(`${origin}/${prefix}`, start + prefix);
+        // Where the prefixes are short, the whole path still wins over a rule for its owner.
+        const prefixes = [...pathPrefixes(path, length), ...path.includes("/") ? [path] : []];
+        for (const prefix of prefixes) add(`${origin}/${prefix}`, start + prefix);
         continue;
       }
       for (const end of path.includes("/") ? ["/", ".git"] : ["/"]) {
