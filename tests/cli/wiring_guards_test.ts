@@ -60,7 +60,10 @@ agentTest("Vault's token goes to no other address, daemon or look-alike", async 
       [`-agent-address=${unlisted}`],
       [`--address ${unlisted}`],
     ]
-  ) assert.equal((await run(`${asVault(box, get)} ${flags}`, env)).stdout, "", flags);
+  ) {
+    const { status, stdout } = await run(`${asVault(box, get)} ${flags}`, env);
+    assert.deepEqual([status, stdout], [0, ""], flags);
+  }
   const contradicted = await run(`${asVault(box, get)} -address=${url}`, { VAULT_ADDR: ELSEWHERE });
   assertFails(contradicted, 2, /two addresses/);
 
