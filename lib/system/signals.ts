@@ -7,7 +7,7 @@ const IGNORABLE: Deno.Signal[] = ["SIGHUP", "SIGINT"];
 
 /** These end a process without a core dump. */
 const FATAL: Deno.Signal[] = ["SIGHUP", "SIGINT", "SIGTERM", "SIGKILL"];
-/** Process 1 of a container cannot signal itself, so the wait for the end has a limit. */
+/** A signal may not end us: process 1 of a container and the offline runtime both survive it. */
 const OWN_SIGNAL_MS = 1000;
 
 let ignored: Set<Deno.Signal> | undefined;
