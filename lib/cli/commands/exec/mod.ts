@@ -1,7 +1,7 @@
 import { superviseChild } from "../../../system/child.ts";
 import type { EnvChanges } from "../../../system/env.ts";
 import { CursorIdError, usageError } from "../../../system/errors.ts";
-import { dieOf, stopRequested } from "../../../system/signals.ts";
+import { dieOf, guardSignals, stopRequested } from "../../../system/signals.ts";
 import { shellCommand } from "../../../system/text.ts";
 import { valuesOf } from "../../../targets/variables/values.ts";
 import { cursorSecretNames } from "../../../targets/variables/variable.ts";
@@ -48,6 +48,8 @@ export default command({
   ],
   async run(context, flags) {
     const { env, terminal } = context;
+    // Before any wait, since Deno soon overwrites which signals our caller wants ignored.
+    guardSignals();
     const run = await runOf(context, flags);
     const stopped = stopRequested();
     const request = { env, agent: agentOf(env, flags), deadline: deadlineOf(context, flags) };
