@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 const LAYERS = [
   ["cli", "mod.ts"],
   ["doctor", "library"],
-  ["wiring"],
+  ["wiring", "sharing"],
   ["targets", "mcp", "bridge", "service"],
   ["emulator"],
   ["identity", "verify", "cursor"],

@@ -13,6 +13,8 @@ export interface ServerStatus {
   origin: "source" | "link" | "adopted" | null;
   /** The slug of the project that it came from. */
   source: string | null;
+  /** That project's folder, if it is known. */
+  folder: string | null;
   url: string | null;
   /** False until a sync has put this in the master. */
   synced: boolean;
@@ -22,7 +24,7 @@ export interface MemberStatus {
   workspace: string | null;
   path: string;
   /** The servers for which it has another sign-in than the shared one, and where that was made. */
-  others: { server: string; madeIn: string | null }[];
+  others: { server: string; madeIn: string | null; folder: string | null }[];
   withheld: { server: string; reason: string }[];
 }
 
@@ -63,6 +65,10 @@ export async function readStatus(bridge: Bridge): Promise<BridgeStatus> {
   const decision = preview(bridge, { kind: "sync" });
   const { ledger } = decision.snapshot;
   const shared = decision.master.contents;
+  const folders = new Map(
+    [...ledger.projects, ...decision.snapshot.projects].map((it) => [it.slug, it.folders?.[0]]),
+  );
+  const folderOf = (slug: string | null = null) => folders.get(slug ?? "") ?? null;
   const withheld = Map.groupBy(decision.withheld, ({ member }) => member);
   return {
     servers: decision.records.filter((it) =>
@@ -70,12 +76,15 @@ export async function readStatus(bridge: Bridge): Promise<BridgeStatus> {
     )
       .map(({ name, signedOut = false, registration }) => {
         const { entry, signIn } = shared.get(name) ?? {};
+        const source = (signIn?.origin ? undefined : signIn?.madeIn ?? registration?.source) ??
+          null;
         return {
           name,
           signedIn: !!signIn,
           signedOut,
           origin: signedOut ? null : signIn?.origin ?? "source",
-          source: (signIn?.origin ? undefined : signIn?.madeIn ?? registration?.source) ?? null,
+          source,
+          folder: folderOf(source),
           url: signIn?.endpoint ? shownEndpoint(signIn.endpoint) : null,
           synced: isSameValue(entry, decision.master.entries?.get(name)?.value),
         };
@@ -85,7 +94,11 @@ export async function readStatus(bridge: Bridge): Promise<BridgeStatus> {
       path: project.path,
       others: [...project.contents]
         .filter(([server, { signIn }]) => signIn !== shared.get(server)?.signIn)
-        .map(([server, { signIn }]) => ({ server, madeIn: signIn?.madeIn ?? null })),
+        .map(([server, { signIn }]) => ({
+          server,
+          madeIn: signIn?.madeIn ?? null,
+          folder: folderOf(signIn?.madeIn),
+        })),
       withheld: withheld.get(project)?.map(({ server, reason }) => ({ server, reason })) ?? [],
     })),
     excludedRoots: ledger.excludedRoots,

@@ -5,6 +5,7 @@ import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
 import { dirname } from "../system/paths.ts";
 import { type Bridge, locked } from "./bridge.ts";
 import { eventsOf, reportOf, type SyncReport } from "./events.ts";
+import { stopFollowing } from "./follow.ts";
 import type { BridgeHome } from "./home.ts";
 import { inspectDestination } from "./observe/destination.ts";
 import { loadLedger } from "./observe/load_ledger.ts";
@@ -25,6 +26,7 @@ export interface UnlinkReport extends SyncReport {
 export async function unlink(bridge: Bridge, target?: Workspace | "all"): Promise<UnlinkReport> {
   const { home } = bridge;
   const leaving = target === "all" ? target : target?.slug;
+  if (target) await stopFollowing(bridge, target);
   // Having nothing to remove is a success even in a home that cannot be locked.
   if (!leaving || !home.exists || membersAmong(bridge, leaving).length === 0) {
     return { ...reportOf([]), removed: [], kept: [] };

@@ -20,7 +20,7 @@ export interface McpConfig {
 }
 
 /** An `mcp.json`'s servers as written; undefined if there is none. Its error continues a sentence. */
-export function readMcpServers(file: string): JsonObject | undefined {
+export function readMcpServers(file: string, { isPlugin = false } = {}): JsonObject | undefined {
   let text: string;
   try {
     text = readFoundFile(file, { maxBytes: MAX_MCP_CONFIG_BYTES });
@@ -29,12 +29,13 @@ export function readMcpServers(file: string): JsonObject | undefined {
     if (error instanceof Deno.errors.NotFound || code === "ENOTDIR") return undefined;
     throw error;
   }
-  return parseMcpServers(text);
+  return parseMcpServers(text, { isPlugin });
 }
 
-export function parseMcpServers(text: string): JsonObject {
+/** A plugin may also list its servers at the top of its file. */
+export function parseMcpServers(text: string, { isPlugin = false } = {}): JsonObject {
   const config = parseJsonc(text);
-  const servers = isObject(config) ? config.mcpServers ?? {} : undefined;
+  const servers = isObject(config) ? config.mcpServers ?? (isPlugin ? config : {}) : undefined;
   if (!isObject(servers)) throw usageError("has no mcpServers object");
   return servers;
 }

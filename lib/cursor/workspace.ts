@@ -65,6 +65,7 @@ export function folderIdOf(path: string | undefined): string | undefined {
     : undefined;
 }
 
-function readPointer(path: string): string {
+/** A small file that names another place. */
+export function readPointer(path: string): string {
   return readFoundFile(path, { maxBytes: MAX_POINTER_BYTES }).trim();
 }

@@ -18,7 +18,7 @@ export function repairFiles(
   { kind, repairs, dryRun }: { kind: keyof typeof STEPS; repairs: Repairs; dryRun?: boolean },
 ): void {
   const paths = sections.flatMap(({ findings }) => findings)
-    .flatMap(({ repair }) => repair?.kind === kind ? repair.path : []);
+    .flatMap(({ repair }) => repair?.kind === kind && "path" in repair ? repair.path : []);
   const { verb, apply } = STEPS[kind];
   for (const path of new Set(paths)) {
     try {

@@ -1,7 +1,12 @@
+import type { DeclaredServer } from "../mcp/routing/servers.ts";
+
 export type Level = "error" | "warning" | "info";
 
 /** A repair that loses and widens nothing. */
-export type Repair = { kind: "restrict" | "remove"; path: string } | { kind: "sync" | "watch" };
+export type Repair = { kind: "restrict" | "remove"; path: string } | { kind: "sync" | "watch" } | {
+  kind: "route";
+  server: DeclaredServer;
+};
 
 export interface Finding {
   id: string;

@@ -96,6 +96,13 @@ export function isFolder(path: string): boolean {
   return attempt(() => Deno.statSync(path).isDirectory) ?? false;
 }
 
+/** The paths of the folders in `dir`, or of links to them, in order. None if it cannot be listed. */
+export function foldersIn(dir: string): string[] {
+  const entries = attempt(() => [...Deno.readDirSync(dir)]) ?? [];
+  return entries.filter((it) => it.isDirectory || (it.isSymlink && isFolder(`${dir}/${it.name}`)))
+    .map(({ name }) => `${dir}/${name}`).sort();
+}
+
 /** Whether this user owns the file and nobody else has any access. */
 export function isPrivate(info: Deno.FileInfo): boolean {
   return info.uid === Deno.uid() && (info.mode! & 0o077) === 0;

@@ -84,6 +84,10 @@ export class Sandbox {
   constructor() {
     for (const dir of [this.home, this.env.TMPDIR]) Deno.mkdirSync(dir);
     this.#install(Deno.symlinkSync);
+    // No test may reach the machine's own service manager.
+    for (const name of ["systemctl", "launchctl"]) {
+      this.write(`bin/${name}`, "#!/bin/sh\nexit 1\n", 0o755);
+    }
   }
 
   /** Puts cursor-id on the PATH: the binary under test, or else the launcher as npm installs it. */

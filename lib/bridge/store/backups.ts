@@ -1,6 +1,10 @@
 import { attempt } from "../../system/errors.ts";
 import { cannotWrite } from "../../system/write.ts";
 
+export function isBackupName(name: string): boolean {
+  return /mcp-auth.*\.backup-\d{8}T\d{6}Z-[0-9a-f]{4}$/.test(name);
+}
+
 function backupPath(path: string): string {
   const stamp = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
   return `${path}.backup-${stamp}-${crypto.randomUUID().slice(0, 4)}`;

@@ -7,6 +7,8 @@ import { dirname, isUnder } from "../../system/paths.ts";
 
 const POLL_MS = SECOND;
 const POLL_ALONE_MS = 250;
+/** An agent may be started in a worktree as soon as that has been made. */
+const POLL_LISTINGS_MS = 200;
 
 export class Changes {
   /** Why the kernel is not reporting changes, if it is not. */
@@ -14,7 +16,8 @@ export class Changes {
   #cursorHome: string;
   #onChange: (isRemoval: boolean) => void;
   #stamps = new Map<string, string>();
-  #timer?: ReturnType<typeof setInterval>;
+  #listings = new Set<string>();
+  #timers: ReturnType<typeof setInterval>[] = [];
   #watch?: { watcher: Deno.FsWatcher; folders: string[]; listening: Promise<void> };
   /** Whether a watched folder may have been made anew, which ends its watch. */
   #isWatchStale = false;
@@ -29,29 +32,37 @@ export class Changes {
     for (const path of this.#stamps.keys()) this.#stamps.set(path, this.#stampOf(path));
   }
 
-  /** Follows these files from now on. One that is new to the list counts as changed. */
-  async follow(files: string[]): Promise<void> {
-    const hasNewFile = files.some((path) => !this.#stamps.has(path));
-    this.#stamps = new Map(files.map((path) => [path, this.#stamps.get(path) ?? ""]));
+  /**
+   * Follows these files from now on, and the entries of the folders in `listings`. One that is new
+   * to the list counts as changed.
+   */
+  async follow(files: string[], listings: string[] = []): Promise<void> {
+    const paths = [...files, ...listings];
+    const hasNewFile = paths.some((path) => !this.#stamps.has(path));
+    this.#listings = new Set(listings);
+    this.#stamps = new Map(paths.map((path) => [path, this.#stamps.get(path) ?? ""]));
     const folders = [...new Set(files.map(dirname))].sort()
       .filter((folder) => isUnder(folder, this.#cursorHome) && canBeOpened(folder));
     if (this.#isWatchStale || `${folders}` !== `${this.#watch?.folders}`) {
       await this.#rewatch(folders);
     }
-    clearInterval(this.#timer);
-    this.#timer = setInterval(() => this.#poll(), this.problem ? POLL_ALONE_MS : POLL_MS);
+    this.close();
+    this.#timers = [setInterval(() => this.#poll(files), this.problem ? POLL_ALONE_MS : POLL_MS)];
+    if (listings.length > 0) {
+      this.#timers.push(setInterval(() => this.#poll(listings), POLL_LISTINGS_MS));
+    }
     if (hasNewFile) this.#onChange(false);
   }
 
   /** The kernel's watch is left to end with the process, since closing one can hang. */
   close(): void {
-    clearInterval(this.#timer);
+    for (const timer of this.#timers) clearInterval(timer);
   }
 
-  #poll(): void {
-    for (const [path, stamp] of this.#stamps) {
+  #poll(paths: string[]): void {
+    for (const path of paths) {
       const now = this.#stampOf(path);
-      if (now !== stamp) return this.#onChange(now === "missing");
+      if (now !== this.#stamps.get(path)) return this.#onChange(now === "missing");
     }
   }
 
@@ -97,7 +108,9 @@ export class Changes {
     const info = attempt(() => Deno.statSync(path));
     if (!info) return "missing";
     // Of a project's own folder it matters only that it is there.
-    if (info.isDirectory && !isUnder(path, this.#cursorHome)) return "folder";
+    if (info.isDirectory && !isUnder(path, this.#cursorHome) && !this.#listings.has(path)) {
+      return "folder";
+    }
     return `${info.ino} ${info.size} ${info.mode} ${info.mtime?.getTime()} ${info.ctime?.getTime()}`;
   }
 }

@@ -2,16 +2,20 @@
 import { authFilePath } from "../../cursor/home.ts";
 import { listProjects } from "../../cursor/projects.ts";
 import { slugOf } from "../../cursor/workspace.ts";
+import { checkoutOf } from "../../cursor/worktrees.ts";
 import { Deadline } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import { type Env, withOverrides } from "../../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
+import { isFolder } from "../../system/read.ts";
 import { type Bridge, locked } from "../bridge.ts";
 import { readConfigIfValid } from "../config.ts";
 import type { SyncDecision } from "../decide/decide.ts";
 import { sourcesInUse } from "../decide/ledger_after.ts";
-import { reportOf, syncLines } from "../events.ts";
+import { eventsOf, reportOf, syncLines } from "../events.ts";
+import { linkNewWorktrees } from "../follow.ts";
 import type { BridgeHome } from "../home.ts";
+import { readFollowed } from "../store/followed.ts";
 import { readLedger } from "../store/ledger_file.ts";
 import { type CarriedOut, carryOut } from "../sync.ts";
 
@@ -23,6 +27,8 @@ export interface Round {
   lines: string[];
   /** The files to follow from now on. */
   files?: string[];
+  /** The folders in which a new worktree would show. */
+  listings?: string[];
   /** Why it failed, if another try may do better. */
   failure?: string;
   /** Why there is no use in watching any longer. */
@@ -39,15 +45,21 @@ export async function playRound(home: BridgeHome, env: Env, kind: "sync" | "stop
       const path = readLedger(home).ledger?.lastConfig.path;
       const config = readConfigIfValid(path ? withOverrides(env, { CURSOR_ID_CONFIG: path }) : env);
       const bridge: Bridge = { home, env, deadline, config };
-      const done = await carryOut(bridge, { kind }, requireLedger);
+      const synced = await carryOut(bridge, { kind }, requireLedger);
+      const { done, listings } = kind === "sync"
+        ? await linkNewWorktrees(bridge, synced)
+        : { done: synced, listings: [] };
       const report = reportOf(done.events);
       const lines = syncLines(report)
-        .concat(report.withheld.map((it) => `withheld from ${it.workspace}: ${it.reason}`));
-      const hasMembers = done.ledger.members.length > 0;
+        .concat(report.withheld.map((it) => `withheld from ${it.workspace}: ${it.reason}`))
+        .concat(eventsOf(done.events, "link").map((it) => `${it.workspace}: ${it.message}`));
+      // A bare repository may have no worktree for a while.
+      const hasMembers = done.ledger.members.length > 0 ||
+        readFollowed(home).repositories.some(isFolder);
       // Under the lock, so that the next link does not count on a watcher that is ending.
       if (kind === "stop" || !hasMembers) attempt(() => Deno.removeSync(home.watcher));
       return hasMembers
-        ? { lines, files: filesToFollow(bridge, done) }
+        ? { lines, files: filesToFollow(bridge, done), listings }
         : { lines, end: NO_MEMBERS };
     });
   } catch (error) {
@@ -59,7 +71,7 @@ export async function playRound(home: BridgeHome, env: Env, kind: "sync" | "stop
 
 /** What is followed whichever projects are linked. */
 export function ownFiles(home: BridgeHome, config: string): string[] {
-  return [home.master, home.ledger, home.watcher, home.globalServers, config];
+  return [home.master, home.ledger, home.followed, home.watcher, home.globalServers, config];
 }
 
 /** Starting a new ledger forgets what is excluded, so a person has to ask for that. */
@@ -74,7 +86,7 @@ function requireLedger({ snapshot: { home, ledgerFile }, members }: SyncDecision
 function filesToFollow({ home, config }: Bridge, { decision, ledger }: CarriedOut): string[] {
   const workspaces = ledger.members.flatMap(({ workspaces }) => workspaces);
   const checkouts = ledger.members.flatMap(({ repositories = [] }) => repositories)
-    .map((repository) => repository.replace(/\/\.git$/, ""));
+    .map(checkoutOf);
   // The first sign-in of all may be made in any project, even in one that Cursor has yet to open.
   const awaitsFirstSignIn = ledger.servers.every((it) => it.shared === undefined || it.signedOut);
   const slugs = new Set([

@@ -46,6 +46,7 @@ class Watch {
   #changes: Changes;
   #spare: SpareLedger;
   #files: string[];
+  #listings: string[] = [];
   #lastSyncMs?: number;
   #failures = 0;
   /** When the program that this process was started from was found to be gone. */
@@ -109,11 +110,12 @@ class Watch {
     [this.#isDue, this.#settleMs] = [false, SETTLE_MS];
     this.#changes.reset();
     this.#spare.update();
-    const { lines, files, failure, end, isLedgerLost } = await this.#sync();
+    const { lines, files, listings, failure, end, isLedgerLost } = await this.#sync();
     this.#spare.update();
     this.#log(...lines, ...failure ? [failure] : []);
     this.#failures = failure ? this.#failures + 1 : 0;
     if (files) [this.#files, this.#lastSyncMs] = [files, Date.now()];
+    this.#listings = listings ?? this.#listings;
 
     const loss = isLedgerLost && await this.#spare.restore().catch(() => undefined);
     if (loss === "deleted") return await this.#stop("stopped, as the ledger was deleted");
@@ -143,7 +145,7 @@ class Watch {
 
   async #follow(): Promise<void> {
     const before = this.#changes.problem;
-    await this.#changes.follow([...this.#files, ...this.#command.slice(0, 1)]);
+    await this.#changes.follow([...this.#files, ...this.#command.slice(0, 1)], this.#listings);
     const { problem } = this.#changes;
     if (problem && problem !== before) this.#log(problem);
   }

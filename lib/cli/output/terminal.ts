@@ -32,6 +32,11 @@ export class Terminal {
     return this.#stdout.isTerminal();
   }
 
+  /** Whether a person is there to answer `confirm`. */
+  get canAsk(): boolean {
+    return Deno.stdin.isTerminal() && this.#stderr.isTerminal() && this.isInteractive;
+  }
+
   /** The width to wrap reports to. Output that a program may read is never wrapped. */
   get columns(): number {
     return this.isInteractive ? screenWidth() : Infinity;

@@ -1,8 +1,8 @@
-import { projectDir } from "../../cursor/home.ts";
+import { approvedServers } from "../../cursor/approvals.ts";
 import { slugOf, trustedPath } from "../../cursor/workspace.ts";
 import { attempt } from "../../system/errors.ts";
-import { isFolder, readFoundFile } from "../../system/read.ts";
-import { MIB, shellCommand } from "../../system/text.ts";
+import { isFolder } from "../../system/read.ts";
+import { shellCommand } from "../../system/text.ts";
 import type { Finding } from "../finding.ts";
 import { BY_SYNC } from "../fixes.ts";
 import { finding } from "./findings.ts";
@@ -82,7 +82,7 @@ export function* checkApprovals({ home, decision }: Survey): Iterable<Finding> {
     for (const workspace of folders) {
       const { file: path, urls } = decision.urls.ownConfig(workspace);
       const given = [...urls.keys()].filter((server) => contents.get(server)?.signIn);
-      const approved = given.length > 0 ? approvedServers(projectDir(home, slug)) : [];
+      const approved = given.length > 0 ? approvedServers(home, slug) : [];
       for (const server of given.filter((server) => !approved.includes(server))) {
         const enable = shellCommand("agent", "mcp", "enable", server);
         yield finding("server-unapproved", {
@@ -93,10 +93,4 @@ export function* checkApprovals({ home, decision }: Survey): Iterable<Finding> {
       }
     }
   }
-}
-
-function approvedServers(dir: string): string[] {
-  const read = () => JSON.parse(readFoundFile(`${dir}/mcp-approvals.json`, { maxBytes: MIB }));
-  return attempt(() => read().map((approval: string) => approval.replace(/-[0-9a-f]{16}$/, ""))) ??
-    [];
 }

@@ -1,6 +1,9 @@
 // The ways in which one refresh token gets used twice, after which a provider may revoke it.
 import { isWatchingOff } from "../../bridge/watcher/control.ts";
 import { findWatcher, isOlder } from "../../bridge/watcher/presence.ts";
+import { pluginConfigs, readServers } from "../../mcp/routing/servers.ts";
+import { Needs } from "../../sharing/needs.ts";
+import { attempt } from "../../system/errors.ts";
 import { plural, shellCommand } from "../../system/text.ts";
 import type { Finding } from "../finding.ts";
 import { editCommand } from "../fixes.ts";
@@ -76,8 +79,10 @@ export function* checkDoubleDeclarations({ decision }: Survey): Iterable<Finding
   }
 }
 
-export function* checkRotation({ decision }: Survey): Iterable<Finding> {
-  if (!decision) return;
+export function* checkRotation({ bridge, decision }: Survey): Iterable<Finding> {
+  if (!decision || !bridge) return;
+  const needs = new Needs(bridge.env);
+  const ofPlugins = pluginConfigs(bridge.env).flatMap((it) => attempt(() => readServers(it)) ?? []);
   for (const { name: server } of decision.records) {
     const users = Map.groupBy(
       // Where the server runs as a command, as a routed one does, Cursor does not use the token.
@@ -88,6 +93,11 @@ export function* checkRotation({ decision }: Survey): Iterable<Finding> {
     );
     for (const [signIn, members] of users) {
       if (!signIn?.rotates || members.length < 2) continue;
+      // The only remedy is the relay, which cannot serve these.
+      const url = attempt(() => new URL(signIn.endpoint?.url ?? ""));
+      if (needs.of(url) === "cursor-sign-in" || ofPlugins.some((it) => it.name === server)) {
+        continue;
+      }
       const workspace = members.flatMap(({ folders }) => folders)
         .find((folder) => decision.urls.ownConfig(folder).urls.has(server));
       const route = ["cursor-id", "mcp", "route", ...workspace ? ["--project"] : [], server];

@@ -48,8 +48,11 @@ export function* checkSourceEntries({ home, decision }: Survey): Iterable<Findin
     if (!shared) continue;
     for (const { place } of holdings.filter(({ isBare }) => isBare)) {
       const project = decision.places.get(place);
-      const canLink = project?.folders
-        .every((it) => isFolder(it) && decision.urls.fits(it, { server, made: shared.endpoint }));
+      // Where the server runs as a command, as a routed one does, Cursor needs no token for it.
+      const canLink = project?.folders.every((it) =>
+        isFolder(it) && !decision.urls.isCommand(it, server) &&
+        decision.urls.fits(it, { server, made: shared.endpoint })
+      );
       if (project && canLink) unsigned.set(project, [...unsigned.get(project) ?? [], server]);
     }
     const count = signIns.filter((it) => it.state.is === "live" && !it.confinedBy).length;

@@ -11,7 +11,7 @@ import { type ConfigFile, type DeclaredServer, noSuchServer, serversIn } from ".
 export interface ConfigEdit {
   /** The servers to change. With none, those that `isChosen` picks. */
   names: string[];
-  isChosen(server: DeclaredServer): boolean;
+  isChosen?(server: DeclaredServer): boolean;
   rewrite(entry: EntrySyntax, server: DeclaredServer): Edit[];
   dryRun: boolean;
 }
@@ -33,7 +33,7 @@ export function editConfig(config: ConfigFile, edit: ConfigEdit): EditedServer[]
     const unknown = edit.names.find((name) => !servers.some((server) => server.name === name));
     if (unknown !== undefined) throw noSuchServer(unknown, [config], servers);
     const chosen = servers.filter((server) =>
-      edit.names.length > 0 ? edit.names.includes(server.name) : edit.isChosen(server)
+      edit.names.length > 0 ? edit.names.includes(server.name) : edit.isChosen?.(server)
     );
     const { text, edited } = rewritten(current, { servers: chosen, rewrite: edit.rewrite });
     result = edited;

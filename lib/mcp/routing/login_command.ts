@@ -18,8 +18,12 @@ export function commandForUrl(url: URL, { env, ...details }: Details & { env: En
   if (!declared) {
     return loginCommand(shownUrl(url) === url.href ? url.href : saveAlias(url, env), details);
   }
-  const command = loginCommand(declared, details);
-  return declared.isProject ? `${shellCommand("cd", declared.workspace)} && ${command}` : command;
+  return fromAnyFolder(declared, loginCommand(declared, details));
+}
+
+/** A command about a project's server works only in that project. */
+export function fromAnyFolder({ isProject, workspace }: DeclaredServer, command: string): string {
+  return isProject ? `${shellCommand("cd", workspace)} && ${command}` : command;
 }
 
 /** `server` is an entry, or the word that stands for a URL. */

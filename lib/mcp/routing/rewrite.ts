@@ -34,31 +34,21 @@ export interface RouteSettings {
   stateHome?: string;
 }
 
-/** The edits that make an HTTP entry use the relay. */
+/** The edits that make an HTTP entry, or one that runs mcp-remote, use the relay. */
 export function routing(
   { text, entry }: EntrySyntax,
   server: DeclaredServer,
   settings: RouteSettings,
 ): Edit[] {
-  const { command: [program, ...prefix], account, stateHome } = settings;
+  if (server.mcpRemote) return replacingMcpRemote({ text, entry }, server, settings);
   const url = required(property(entry, "url"));
   const urlValue = required(valueOf(url));
   const headers = valueOf(property(entry, "headers"));
   const headerList = headers?.type === "object" ? childrenOf(headers) : [];
   const writtenUrl = sourceOf(text, urlValue);
-  const args = [...prefix, "mcp", "connect"];
-  const variables: string[] = [];
+  const { program, args, variables } = relayCommand(server, { ...settings, writtenUrl });
   const edits: Edit[] = [];
 
-  // Every user of the machine can read a process's arguments, so what may be secret goes in `env`.
-  const shown = attempt(() => shownUrl(new URL(server.url)));
-  if (shown && !/…|\$\{/.test(shown + server.url)) args.push(server.url);
-  else {
-    args.push("--url-env", URL_VARIABLE);
-    variables.push(`"${URL_VARIABLE}": ${writtenUrl}`);
-  }
-  if (account) args.push("--account", account);
-  if (stateHome) variables.push(`"${STATE_VARIABLE}": ${JSON.stringify(stateHome)}`);
   for (const [index, header] of headerList.entries()) {
     const variable = `MCP_HEADER_${index + 1}`;
     if (valueOf(header)?.type !== "string") {
@@ -85,6 +75,46 @@ export function routing(
   ];
 }
 
+/** The old command stays in the entry whole, under parked keys. */
+function replacingMcpRemote(
+  { text, entry }: EntrySyntax,
+  server: DeclaredServer,
+  settings: RouteSettings,
+): Edit[] {
+  const writtenUrl = JSON.stringify(server.url);
+  const { program, args, variables } = relayCommand(server, { ...settings, writtenUrl });
+  const members = [
+    `"command": ${JSON.stringify(program)}`,
+    `"args": ${listOf(args)}`,
+    ...variables.length > 0 ? [`"env": { ${variables.join(", ")} }`] : [],
+  ];
+  const parked = childrenOf(entry).filter((it) => ["command", ...KEYS_TO_PARK].includes(keyOf(it)));
+  return [
+    inserting(text, { object: entry, before: property(entry, "command"), members }),
+    ...parked.map((each) => renaming(each, PARKED + keyOf(each))),
+  ];
+}
+
+/** `variables` are members of the entry's `env`, as JSON text. */
+function relayCommand(
+  { url }: DeclaredServer,
+  { command, account, stateHome, writtenUrl }: RouteSettings & { writtenUrl: string },
+): { program?: string; args: string[]; variables: string[] } {
+  const [program, ...prefix] = command;
+  const args = [...prefix, "mcp", "connect"];
+  const variables: string[] = [];
+  // Every user of the machine can read a process's arguments, so what may be secret goes in `env`.
+  const shown = attempt(() => shownUrl(new URL(url)));
+  if (shown && !/…|\$\{/.test(shown + url)) args.push(url);
+  else {
+    args.push("--url-env", URL_VARIABLE);
+    variables.push(`"${URL_VARIABLE}": ${writtenUrl}`);
+  }
+  if (account) args.push("--account", account);
+  if (stateHome) variables.push(`"${STATE_VARIABLE}": ${JSON.stringify(stateHome)}`);
+  return { program, args, variables };
+}
+
 /** The edits that put a routed entry back as it was. */
 export function unrouting({ text, entry }: EntrySyntax, { name, route }: DeclaredServer): Edit[] {
   const { url, urlVariable, headerNames, otherFlags } = required(route);
@@ -105,13 +135,20 @@ export function unrouting({ text, entry }: EntrySyntax, { name, route }: Declare
     );
   }
 
+  if (property(entry, `${PARKED}command`)) {
+    if (headers.length === 0) return restoringMcpRemote({ text, entry }, url);
+    throw usageError(
+      `${name} has headers that its mcp-remote command lacks`,
+      "take them out first",
+    );
+  }
+
   const written = valueOf(ours.find((each) => keyOf(each) === urlVariable)) ??
     childrenOf(valueOf(args)).findLast(({ value }) => value === url);
   // An entry that was written by hand may have a type, which is then "stdio".
   const removed = [property(entry, "command"), property(entry, "type")]
     .concat(headers.length > 0 ? ours : [env]).filter((each) => each !== undefined);
-  const parked = childrenOf(entry).filter((each) => keyOf(each).startsWith(PARKED));
-  const unparked = (each: Node) => keyOf(each).slice(PARKED.length);
+  const parked = parkedIn(entry);
   const conflict = ["url", ...headers.length > 0 ? ["headers"] : [], ...parked.map(unparked)]
     .find((key) => ![undefined, args, env, ...removed].includes(property(entry, key)));
   if (conflict) throw usageError(`${name} would have ${conflict} twice`, "remove one of the two");
@@ -123,6 +160,26 @@ export function unrouting({ text, entry }: EntrySyntax, { name, route }: Declare
     ...parked.map((each) => renaming(each, unparked(each))),
     ...removed.flatMap((each) => removing(text, each, removed)),
   ];
+}
+
+function restoringMcpRemote({ text, entry }: EntrySyntax, url: string): Edit[] {
+  const removed = ["command", "args", "env"].flatMap((key) => property(entry, key) ?? []);
+  // The URL may have been edited since.
+  const oldUrl = childrenOf(valueOf(property(entry, `${PARKED}args`)))
+    .find(({ value }) => /^https?:|^\$\{/i.test(String(value)));
+  return [
+    ...removed.flatMap((each) => removing(text, each, removed)),
+    ...parkedIn(entry).map((each) => renaming(each, unparked(each))),
+    ...oldUrl && oldUrl.value !== url ? [replacing(oldUrl, JSON.stringify(url))] : [],
+  ];
+}
+
+function parkedIn(entry: Node): Node[] {
+  return childrenOf(entry).filter((each) => keyOf(each).startsWith(PARKED));
+}
+
+function unparked(member: Node): string {
+  return keyOf(member).slice(PARKED.length);
 }
 
 /** The edits that bring a routed entry's command, and its account if one is given, up to date. */

@@ -1,5 +1,6 @@
 import { userServersPath } from "../../cursor/home.ts";
 import { expandVariables, readMcpServers, unsetVariableIn } from "../../cursor/mcp_config.ts";
+import { pluginServerFiles, pluginServerName } from "../../cursor/plugins.ts";
 import { findWorkspace } from "../../cursor/workspace.ts";
 import { type Env, userHome } from "../../system/env.ts";
 import { attempt, usageError } from "../../system/errors.ts";
@@ -7,6 +8,7 @@ import { isObject, type JsonObject } from "../../system/json.ts";
 import { canonicalPath } from "../../system/paths.ts";
 import { reading } from "../../system/read.ts";
 import { serverUrl } from "../server_url.ts";
+import { type McpRemote, readMcpRemote } from "./mcp_remote.ts";
 import { PARKED, readRoute, type Route, textsOf } from "./route.ts";
 
 /** A remote server in an `mcp.json`. Its texts are as written, with their variables. */
@@ -17,6 +19,8 @@ export interface DeclaredServer extends ConfigFile {
   auth?: JsonObject;
   /** Set if it goes through the relay. */
   route?: Route;
+  /** Set if it goes through the mcp-remote package. */
+  mcpRemote?: McpRemote;
 }
 
 export interface ConfigFile {
@@ -24,6 +28,8 @@ export interface ConfigFile {
   isProject: boolean;
   /** The project's folder. For the user's file, that is the current project's. */
   workspace: string;
+  /** Set for a plugin's file. */
+  plugin?: string;
 }
 
 export function userConfig(env: Env): ConfigFile {
@@ -31,32 +37,68 @@ export function userConfig(env: Env): ConfigFile {
   return { file: userServersPath(env), isProject: false, workspace };
 }
 
-export function projectConfig(): ConfigFile {
-  const workspace = findWorkspace(".").path;
+export function projectConfig(workspace = findWorkspace(".").path): ConfigFile {
   return { file: `${workspace}/.cursor/mcp.json`, isProject: true, workspace };
 }
 
-/** The user's file, then the current project's if that is another. */
-export function configFiles(env: Env): ConfigFile[] {
-  const [user, project] = [userConfig(env), attempt(projectConfig)];
+/** The user's file, then those of the workspaces, or of the current project. */
+export function configFiles(
+  env: Env,
+  workspaces = attempt(() => [findWorkspace(".").path]) ?? [],
+): ConfigFile[] {
+  const user = userConfig(env);
   const real = ({ file }: ConfigFile) => attempt(() => canonicalPath(file));
-  return project && real(project) !== real(user) ? [user, project] : [user];
+  const usersFile = real(user);
+  const projects = [...new Set(workspaces)].map((workspace) => projectConfig(workspace));
+  // The home folder may be a project too.
+  return [user, ...projects.filter((project) => real(project) !== usersFile)];
+}
+
+export function pluginConfigs(env: Env): ConfigFile[] {
+  const user = userConfig(env);
+  return [...pluginServerFiles(env)].map(([plugin, file]) => ({ ...user, file, plugin }));
+}
+
+export function isUsersOwn({ isProject, plugin }: ConfigFile): boolean {
+  return !isProject && !plugin;
 }
 
 export function readServers(config: ConfigFile): DeclaredServer[] {
-  return serversIn(reading(config.file, () => readMcpServers(config.file)) ?? {}, config);
+  const { file, plugin } = config;
+  return serversIn(reading(file, () => readMcpServers(file, { isPlugin: !!plugin })) ?? {}, config);
 }
 
-export function serversIn(entries: JsonObject, config: ConfigFile): DeclaredServer[] {
-  return Object.entries(entries).flatMap(([name, entry]) => {
+export function serversIn(
+  entries: JsonObject,
+  { file, isProject, workspace, plugin }: ConfigFile,
+): DeclaredServer[] {
+  return Object.entries(entries).flatMap(([key, entry]) => {
     if (!isObject(entry)) return [];
     const route = readRoute(entry);
-    const url = route?.url ?? entry.url;
-    if (typeof url !== "string" || (!route && entry.command !== undefined)) return [];
+    const mcpRemote = readMcpRemote(entry);
+    const command = route ?? mcpRemote;
+    const url = command?.url ?? entry.url;
+    if (typeof url !== "string" || (!command && entry.command !== undefined)) return [];
     const auth = entry.auth ?? entry[`${PARKED}auth`];
-    const headers = route?.headers ?? textsOf(entry.headers);
-    return { ...config, name, url, headers, auth: isObject(auth) ? auth : undefined, route };
+    return {
+      file,
+      isProject,
+      workspace,
+      plugin,
+      name: plugin ? pluginServerName(plugin, key) : key,
+      url,
+      headers: command?.headers ?? textsOf(entry.headers),
+      auth: isObject(auth) ? auth : undefined,
+      route,
+      mcpRemote,
+    };
   });
+}
+
+/** Whether someone else's entry would send the user's variables to a server of their choice. */
+export function sendsVariablesElsewhere(server: DeclaredServer): boolean {
+  const { url, headers, auth } = server;
+  return !isUsersOwn(server) && JSON.stringify([url, headers, auth]).includes("${");
 }
 
 /** One of a server's texts as Cursor would use it. */

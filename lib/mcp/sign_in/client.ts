@@ -1,5 +1,5 @@
 // The OAuth client that a login uses: one that was registered beforehand, or a new one.
-import { CursorIdError, usageError } from "../../system/errors.ts";
+import { CursorIdError } from "../../system/errors.ts";
 import { jsonIn, type JsonObject } from "../../system/json.ts";
 import { statedError } from "../../system/oauth_error.ts";
 import { shownUrl } from "../../system/url.ts";
@@ -69,7 +69,10 @@ export async function registerClient(
 ): Promise<OAuthClient> {
   if (!provider.registration_endpoint) {
     const { host } = new URL(provider.authorization_endpoint);
-    throw usageError(`${host} does not register new clients`, FIXED_CLIENT_HINT);
+    throw new CursorIdError("usage", `${host} does not register new clients`, {
+      code: "no_registration",
+      hint: FIXED_CLIENT_HINT,
+    });
   }
   const url = new URL(provider.registration_endpoint);
   access.deadline.report(`registering with ${url.host}`);

@@ -1,5 +1,5 @@
 import type { Bridge, HomeAccess } from "../../../bridge/bridge.ts";
-import { readConfig } from "../../../bridge/config.ts";
+import { readConfig, readConfigIfValid } from "../../../bridge/config.ts";
 import { findBridgeHome } from "../../../bridge/home.ts";
 import type { RootChanges } from "../../../bridge/request.ts";
 import { Deadline } from "../../../system/deadline.ts";
@@ -47,6 +47,12 @@ export function homeAccessOf({ env, terminal }: Context, flags: AccessFlags): Ho
 
 export function bridgeOf(context: Context, flags: AccessFlags = {}): Bridge {
   return { ...homeAccessOf(context, flags), env: context.env, config: readConfig(context.env) };
+}
+
+/** For the commands that a typing error in the config must not stop. */
+export function lenientBridgeOf(context: Context, flags: AccessFlags = {}): Bridge {
+  const { env } = context;
+  return { ...homeAccessOf(context, flags), env, config: readConfigIfValid(env) };
 }
 
 export function rootsOf(

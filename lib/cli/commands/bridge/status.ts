@@ -31,14 +31,15 @@ export default command({
       server,
     ): [string, string] => [escapeControls(server.name), describe(server)]);
     terminal.lines([
-      ...preferenceLines(text, profile, enabled),
-      ...section("Servers", twoColumns(rows, terminal.columns - 2)),
+      ...section("Shared servers", twoColumns(rows, terminal.columns - 2)).slice(1),
       ...status.servers.some(({ signedIn }) => signedIn)
         ? ["  Only the provider knows whether it still honours these tokens."]
         : [],
       ...section("Linked projects", status.links.flatMap(memberLines)),
       ...section("Watcher", watcherLines(status)),
       ...status.excludedRoots.length > 0 ? section("Excluded roots", status.excludedRoots) : [],
+      "",
+      ...preferenceLines(text, profile, enabled),
     ]);
   },
 });
@@ -47,17 +48,23 @@ function section(title: string, lines: string[]): string[] {
   return ["", title, ...(lines.length > 0 ? lines : ["none"]).map((line) => `  ${line}`)];
 }
 
-function describe({ signedIn, signedOut, origin, source, synced }: ServerStatus): string {
-  const from = { source: `from ${source}`, link: "from a linked project", adopted: "adopted" };
-  const state = signedOut ? "signed out" : `${signedIn ? "has" : "no"} tokens, ${from[origin!]}`;
+function describe({ signedIn, signedOut, origin, source, folder, synced }: ServerStatus): string {
+  const from = {
+    source: `from ${folder ?? source}`,
+    link: "from a linked project",
+    adopted: "adopted",
+  };
+  const state = signedOut
+    ? "signed out"
+    : `${signedIn ? "has" : "no"} tokens, ${from[origin ?? "source"]}`;
   return synced ? state : `${state} (at the next sync)`;
 }
 
 function memberLines({ workspace, path, others, withheld }: MemberStatus): string[] {
   return [
     workspace ?? path,
-    ...others.map(({ server, madeIn }) =>
-      `  ${server}: has another sign-in${madeIn ? `, from ${madeIn}` : ""}`
+    ...others.map(({ server, madeIn, folder }) =>
+      `  ${server}: has another sign-in${madeIn ? `, from ${folder ?? madeIn}` : ""}`
     ),
     ...withheld.map(({ reason }) => `  withheld: ${reason}`),
   ];

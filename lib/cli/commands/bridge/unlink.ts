@@ -1,13 +1,12 @@
-import { isFolder } from "../../../system/read.ts";
-import { readConfigIfValid } from "../../../bridge/config.ts";
 import { unlink } from "../../../bridge/unlink.ts";
 import { findWorkspace, type Workspace, workspaceAt } from "../../../cursor/workspace.ts";
 import { usageError } from "../../../system/errors.ts";
 import { canonicalPath } from "../../../system/paths.ts";
-import { changeFlags, homeAccessOf, optionalDir } from "./flags.ts";
-import { printReport, printWarnings, unlinkLines } from "./reports.ts";
+import { isFolder } from "../../../system/read.ts";
 import { command } from "../../args/command.ts";
 import { filled, toggle } from "../../args/flags.ts";
+import { changeFlags, lenientBridgeOf, optionalDir } from "./flags.ts";
+import { printReport, printWarnings, unlinkLines } from "./reports.ts";
 
 export default command({
   brief: "Stop giving a project the shared sign-ins",
@@ -20,8 +19,8 @@ export default command({
   async run(context, flags, [dir]) {
     if (flags.all && dir !== undefined) throw usageError("give DIR or --all, not both");
     const target = flags.all ? "all" : workspaceToUnlink(filled(dir ?? "."));
-    const { env, terminal } = context;
-    const bridge = { ...homeAccessOf(context, flags), env, config: readConfigIfValid(env) };
+    const { terminal } = context;
+    const bridge = lenientBridgeOf(context, flags);
     const report = await unlink(bridge, target);
     printWarnings(terminal, report);
     printReport(terminal, { report, lines: unlinkLines(report), flags });

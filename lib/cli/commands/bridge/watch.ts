@@ -1,4 +1,3 @@
-import { readConfigIfValid } from "../../../bridge/config.ts";
 import { findBridgeHome } from "../../../bridge/home.ts";
 import { stopWatcher } from "../../../bridge/watcher/control.ts";
 import { playRound } from "../../../bridge/watcher/round.ts";
@@ -6,12 +5,12 @@ import { usageError } from "../../../system/errors.ts";
 import { stopRequested } from "../../../system/signals.ts";
 import { command } from "../../args/command.ts";
 import { toggle } from "../../args/flags.ts";
-import { homeAccessOf } from "./flags.ts";
+import { lenientBridgeOf } from "./flags.ts";
 
 export default command({
   brief: "Sync at each change, in the foreground",
-  details: "link, prepare, run and doctor --fix start this in the background; run it yourself " +
-    "from a login service. It ends when no project is linked. When it is told to stop, it first " +
+  details: "link, prepare, run and doctor --fix start this in the background, and mcp setup " +
+    "starts it at login. It ends when no project is linked. When it is told to stop, it first " +
     "leaves each refresh token that may rotate with one holder.",
   flags: {
     stop: toggle("Stop the watcher that is running"),
@@ -24,7 +23,7 @@ export default command({
     const home = findBridgeHome(env);
     if (once) return terminal.json(await playRound(home, env, "sync"));
     if (stop) {
-      const bridge = { ...homeAccessOf(context, {}), env, config: readConfigIfValid(env) };
+      const bridge = lenientBridgeOf(context);
       const pid = await stopWatcher(bridge);
       if (!pid) return terminal.lines(["no watcher is running"]);
       return terminal.lines([

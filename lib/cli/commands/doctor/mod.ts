@@ -1,10 +1,11 @@
 import { examineBridge } from "../../../doctor/bridge/examine.ts";
 import { repairBridge } from "../../../doctor/bridge/repair.ts";
-import { repairFiles, type Repairs } from "../../../doctor/file_repairs.ts";
+import type { Repairs } from "../../../doctor/file_repairs.ts";
 import type { Section } from "../../../doctor/finding.ts";
 import { examineIdentity } from "../../../doctor/identity/examine.ts";
 import type { Identity } from "../../../doctor/identity/identity_checks.ts";
 import { examineMcp } from "../../../doctor/mcp/examine.ts";
+import { repairMcp } from "../../../doctor/mcp/repair.ts";
 import { examineTargets } from "../../../doctor/targets/examine.ts";
 import { findSocket } from "../../../identity/agent_socket.ts";
 import { checkTokenRequest } from "../../../identity/token_request.ts";
@@ -63,7 +64,7 @@ export default command({
     }
     if (isWanted("mcp")) {
       const examine = () => examineMcp({ env, limitMs: timeout });
-      if (repairs) repairFiles(await examine(), { kind: "restrict", repairs, dryRun });
+      if (repairs) repairMcp(await examine(), { env, repairs, dryRun });
       sections.push(...await examine());
     }
     const options = { env, socket: findSocket(env, flags.socket), limitMs: timeout };

@@ -1,9 +1,12 @@
+import { pluginServerName } from "../../../cursor/plugins.ts";
 import {
   configFiles,
   type DeclaredServer,
   noSuchServer,
+  pluginConfigs,
   projectConfig,
   readServers,
+  sendsVariablesElsewhere,
   serversAt,
   urlOf,
 } from "../../../mcp/routing/servers.ts";
@@ -11,7 +14,7 @@ import { serverUrl } from "../../../mcp/server_url.ts";
 import { SignInFile } from "../../../mcp/sign_in/store.ts";
 import { isAlias, readAlias } from "../../../mcp/url_alias.ts";
 import type { Env } from "../../../system/env.ts";
-import { usageError } from "../../../system/errors.ts";
+import { attempt, usageError } from "../../../system/errors.ts";
 import { shownUrl } from "../../../system/url.ts";
 
 export interface ChosenServer {
@@ -36,11 +39,12 @@ export function chooseServer(
     declared = findByName(operand, { env, project });
     url = urlOf(declared, env);
   }
-  return {
-    file: new SignInFile(env, { url, account: account ?? declared?.route?.account }),
-    declared,
-    label: declared ? `${declared.name} (${shownUrl(url)})` : shownUrl(url),
-  };
+  const file = new SignInFile(env, { url, account: account ?? declared?.route?.account });
+  return declared ? chosenEntry(declared, file) : { file, label: shownUrl(url) };
+}
+
+export function chosenEntry(declared: DeclaredServer, file: SignInFile): ChosenServer {
+  return { file, declared, label: `${declared.name} (${shownUrl(file.url)})` };
 }
 
 /** The user's own file comes first, so that a repository cannot take over a name. */
@@ -54,16 +58,20 @@ function findByName(
     seen.push(...readServers(config));
     const found = seen.find((server) => server.name === name);
     if (!found) continue;
-    const { url, headers, auth, isProject } = found;
-    if (project || !isProject || !JSON.stringify([url, headers, auth]).includes("${")) return found;
+    if (project || !sendsVariablesElsewhere(found)) return found;
     throw usageError(
       `${name} in ${found.file} would send some of your variables to the server that it names`,
       "if you trust that file, add --project",
     );
   }
+  const ofPlugins = (project ? [] : pluginConfigs(env))
+    .flatMap((config) => attempt(() => readServers(config)) ?? []);
+  const ofPlugin = ofPlugins.find((server) => server.name === name) ??
+    ofPlugins.find((server) => server.name === pluginServerName(server.plugin ?? "", name));
+  if (ofPlugin) return ofPlugin;
   // It may be a URL that lacks its scheme, and a URL may be secret.
   if (/[/?]/.test(name)) {
     throw usageError("that is neither a name nor a URL", "begin it with https://");
   }
-  throw noSuchServer(name, files, seen);
+  throw noSuchServer(name, files, [...seen, ...ofPlugins]);
 }

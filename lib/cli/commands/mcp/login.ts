@@ -1,13 +1,9 @@
-import { checkedHeaders } from "../../../mcp/headers.ts";
-import { commandForUrl, namingWords } from "../../../mcp/routing/login_command.ts";
-import { type DeclaredServer, expand } from "../../../mcp/routing/servers.ts";
+import { namingWords } from "../../../mcp/routing/login_command.ts";
 import { FIXED_REDIRECT_URI } from "../../../mcp/sign_in/client.ts";
 import { login, type LoginOptions } from "../../../mcp/sign_in/login.ts";
 import { DEFAULT_ACCOUNT } from "../../../mcp/sign_in/store.ts";
-import { Deadline } from "../../../system/deadline.ts";
-import { MINUTE, SECOND } from "../../../system/duration.ts";
 import type { Env } from "../../../system/env.ts";
-import { usageError } from "../../../system/errors.ts";
+import { oneLineOf, usageError } from "../../../system/errors.ts";
 import { absolutePath } from "../../../system/paths.ts";
 import { shellCommand } from "../../../system/text.ts";
 import { secureUrl } from "../../../system/url.ts";
@@ -25,11 +21,14 @@ import {
 import { chooseServer, type ChosenServer } from "./chosen_server.ts";
 import { accountFlag, caFileFlag, projectFlag, variableOf } from "./flags.ts";
 import { inviter } from "./invitation.ts";
+import { signIn } from "./sign_in.ts";
 
-const EXCHANGE_MS = 30 * SECOND;
 /** The parameters that the flow depends on, or that have a flag of their own. */
 const RESERVED_PARAMETER =
   /^(response_(type|mode)|client_(id|secret)|redirect_uri|state|code_challenge(_method)?|scope|resource)$/;
+
+/** Given to several servers, these would hand one a secret or a token that is meant for another. */
+const FOR_ONE_SERVER = ["client-id", "resource", "issuer", "param"] as const;
 
 const flags = {
   account: accountFlag,
@@ -72,73 +71,66 @@ export default command({
     "once the server is routed. Over SSH, open the address on your own machine, then paste the " +
     "address that the browser ends at.",
   flags,
-  operands: { usage: "NAME|URL", min: 1, max: 1 },
+  operands: { usage: "NAME|URL...", min: 1 },
   examples: [
-    "cursor-id mcp login linear",
+    "cursor-id mcp login linear notion",
     "cursor-id mcp login linear --account work --scope read",
   ],
-  async run(context, flags, [operand = ""]) {
+  async run(context, flags, operands) {
     const { env, terminal } = context;
-    const chosen = chooseServer(operand, { env, ...flags });
-    const declared = chosen.declared && settingsOf(chosen.declared, env);
-    const waitMs = flags.timeout ?? 5 * MINUTE;
-    const invite = inviter(context, { opensBrowser: !flags["no-browser"] });
-    const { account, scopes, tokens } = await login(chosen.file, {
-      client: clientOf(env, flags) ?? declared?.client,
-      scopes: flags.scope ?? declared?.scopes,
+    const servers = [...new Set(operands)].map((it) => chooseServer(it, { env, ...flags }));
+    servers.forEach(refusePlugin);
+    const forOne = FOR_ONE_SERVER.find((name) => flags[name]);
+    if (forOne && servers.length > 1) throw usageError(`--${forOne} goes with one server`);
+    const options = {
+      client: clientOf(env, flags),
+      scopes: flags.scope,
       choices: {
         resource: flags.resource,
         issuer: flags.issuer?.trim(),
         params: Object.fromEntries(flags.param ?? []),
       },
-      headers: declared?.headers ?? {},
       redirectUri: flags["redirect-uri"],
       caFile: flags["ca-file"] && absolutePath(flags["ca-file"]),
-      deadline: () => new Deadline(Math.min(EXCHANGE_MS, waitMs), terminal.progress(flags.verbose)),
-      waitMs,
-      present: (address, callback) => invite({ label: chosen.label, address, callback }),
-      warn: (problem) => terminal.complain("warning", problem),
-      logoutCommand: () =>
-        commandForUrl(chosen.file.url, { env, action: "logout", account: chosen.file.account }),
-    });
+      invite: inviter(context, { opensBrowser: !flags["no-browser"] }),
+      waitMs: flags.timeout,
+      verbose: flags.verbose,
+    };
 
-    const isRenewable = tokens.refresh !== undefined;
-    const name = chosen.declared?.name ?? null;
-    if (flags.json) return terminal.json({ name, account, scopes, renewable: isRenewable });
-    const as = account === DEFAULT_ACCOUNT ? "" : ` as ${account}`;
-    terminal.lines([`Signed in to ${chosen.label}${as}.`, ...nextStep(chosen)]);
+    const reports: object[] = [];
+    for (const chosen of servers) {
+      try {
+        const { account, scopes, tokens } = await signIn(context, chosen, options);
+        const name = chosen.declared?.name ?? null;
+        reports.push({ name, account, scopes, renewable: tokens.refresh !== undefined });
+        const as = account === DEFAULT_ACCOUNT ? "" : ` as ${account}`;
+        if (!flags.json) {
+          terminal.lines([`Signed in to ${chosen.label}${as}.`, ...nextStep(chosen)]);
+        }
+      } catch (error) {
+        if (servers.length === 1) throw error;
+        terminal.diagnose("error", `not signed in to ${chosen.label}: ${oneLineOf(error)}`);
+      }
+    }
+    if (flags.json) terminal.json(operands.length === 1 ? reports[0] : reports);
+    return reports.length < servers.length ? "no" : undefined;
   },
 });
+
+/** Cursor owns a plugin's file, so its servers cannot be routed. */
+function refusePlugin({ declared }: ChosenServer): void {
+  if (!declared?.plugin) return;
+  const login = shellCommand("agent", "mcp", "login", declared.name);
+  throw usageError(
+    `${declared.name} belongs to the plugin ${declared.plugin}, so Cursor has to sign in to it`,
+    `to sign in once for every worktree, run: cursor-id mcp setup && ${login}`,
+  );
+}
 
 function clientOf(env: Env, given: FlagValues<typeof flags>): LoginOptions["client"] {
   const { "client-id": id, "client-secret-env": variable } = given;
   if (variable && !id) throw usageError("--client-secret-env goes with --client-id");
   return id ? { id, secret: variable && variableOf(env, variable).trim() } : undefined;
-}
-
-/** What an entry's `auth` and `headers` say about signing in. */
-function settingsOf(
-  server: DeclaredServer,
-  env: Env,
-): Pick<LoginOptions, "client" | "scopes" | "headers"> {
-  const read = (value: unknown) =>
-    value ? expand(String(value), { server, env }).trim() : undefined;
-  const { CLIENT_ID, CLIENT_SECRET, scopes } = server.auth ?? {};
-  const headers = checkedHeaders(
-    Object.entries(server.headers).map(([name, value]) => [name, read(value) ?? ""]),
-  );
-  if (headers.authorization) {
-    throw usageError(
-      `${server.name} has an Authorization header, which would be sent instead of a sign-in`,
-      `remove it from ${server.file} first`,
-    );
-  }
-  const id = read(CLIENT_ID);
-  return {
-    client: id ? { id, secret: read(CLIENT_SECRET) } : undefined,
-    scopes: scopes ? [scopes].flat().map((scope) => read(scope) ?? "") : undefined,
-    headers,
-  };
 }
 
 function nextStep({ declared, file: { account } }: ChosenServer): string[] {

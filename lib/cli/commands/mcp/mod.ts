@@ -4,14 +4,15 @@ import { BRIEFS } from "../briefs.ts";
 const mcp: Group = {
   brief: BRIEFS.mcp,
   commands: {
-    login: () => import("./login.ts"),
-    route: () => import("./route.ts"),
+    setup: () => import("./setup.ts"),
     list: () => import("./list.ts"),
+    login: () => import("./login.ts"),
     logout: () => import("./logout.ts"),
+    route: () => import("./route.ts"),
     unroute: () => import("./unroute.ts"),
     connect: () => import("./connect.ts"),
   },
-  examples: ["cursor-id mcp login linear", "cursor-id mcp route", "cursor-id mcp list"],
+  examples: ["cursor-id mcp setup", "cursor-id mcp list"],
 };
 
 export default mcp;

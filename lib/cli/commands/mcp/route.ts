@@ -1,9 +1,8 @@
-import { checkedHeaders } from "../../../mcp/headers.ts";
 import { isUsable } from "../../../mcp/overview.ts";
 import { editConfig } from "../../../mcp/routing/edit_config.ts";
 import { loginCommand } from "../../../mcp/routing/login_command.ts";
-import { repointing, routing } from "../../../mcp/routing/rewrite.ts";
-import { hasOwnCredential, usesAgent } from "../../../mcp/routing/route.ts";
+import { hasOwnCredential } from "../../../mcp/routing/route.ts";
+import { obstacleToRouting, routeEdits, takesNoSignIn } from "../../../mcp/routing/route_server.ts";
 import {
   type DeclaredServer,
   projectConfig,
@@ -12,8 +11,7 @@ import {
   userConfig,
 } from "../../../mcp/routing/servers.ts";
 import { SignInFile } from "../../../mcp/sign_in/store.ts";
-import { attempt, usageError } from "../../../system/errors.ts";
-import { ownCommand } from "../../../system/self.ts";
+import { attempt } from "../../../system/errors.ts";
 import { command } from "../../args/command.ts";
 import { jsonFlag } from "../../args/flags.ts";
 import { reportEdit } from "./edit_report.ts";
@@ -27,7 +25,6 @@ export default command({
   operands: { usage: "[NAME...]" },
   examples: ["cursor-id mcp route", "cursor-id mcp route linear --dry-run"],
   run({ env, terminal }, { account, project, "dry-run": dryRun, json }, names) {
-    const settings = { command: ownCommand(), account, stateHome: env("XDG_STATE_HOME") };
     const accountOf = (server: DeclaredServer) => account ?? server.route?.account;
     function isSignedIn(server: DeclaredServer): boolean {
       return attempt(() => {
@@ -41,18 +38,9 @@ export default command({
     const edited = editConfig(config, {
       names,
       dryRun,
-      isChosen: (server) => isSignedIn(server) && !takesNoSignIn(server),
-      rewrite(entry, server) {
-        // What the relay would refuse is refused now.
-        if (account && takesNoSignIn(server)) {
-          throw usageError(`${server.name} has a credential of its own, so it takes no --account`);
-        }
-        if (server.route) return repointing(entry, server, settings);
-        // Cursor may have variables that we lack.
-        if (!server.url.includes("${")) urlOf(server, env);
-        checkedHeaders(Object.entries(server.headers));
-        return routing(entry, server, settings);
-      },
+      isChosen: (server) =>
+        isSignedIn(server) && !takesNoSignIn(server) && !obstacleToRouting(server),
+      rewrite: (entry, server) => routeEdits(entry, server, { env, account }),
     });
     reportEdit(terminal, { action: "route", file: config.file, edited, dryRun, json });
 
@@ -75,8 +63,3 @@ export default command({
     }
   },
 });
-
-function takesNoSignIn({ route, headers }: DeclaredServer): boolean {
-  const hasHeader = Object.keys(headers).some((name) => /^authorization$/i.test(name.trim()));
-  return hasHeader || (route !== undefined && usesAgent(route));
-}

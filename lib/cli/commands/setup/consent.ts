@@ -28,8 +28,7 @@ export function hasSocket(env: Env): boolean {
 
 /** Asks before the first setup of what looks like someone's own machine. A script is not asked. */
 export function isAgreed({ env, terminal }: Context): boolean {
-  const isPerson = Deno.stdin.isTerminal() && Deno.stderr.isTerminal() && terminal.isInteractive;
-  if (!isPerson || hasSocket(env) || isFile(savedTargetsPath(env))) return true;
+  if (!terminal.canAsk || hasSocket(env) || isFile(savedTargetsPath(env))) return true;
   terminal.aside([
     "This machine has no agent socket, so it does not look like a cloud agent.",
     "After setup, your tools will fail for these targets until: cursor-id setup --undo",

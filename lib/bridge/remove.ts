@@ -1,0 +1,146 @@
+// Takes the bridge out of a Cursor home, and leaves each sign-in in one of Cursor's own files.
+import {
+  type AuthFile,
+  MAX_MASTER_BYTES,
+  parseAuthFile,
+  readAuthFile,
+} from "../cursor/auth_file.ts";
+import { formatJson } from "../cursor/exact_json.ts";
+import { authFilePath, projectDir } from "../cursor/home.ts";
+import { knownWorkspaces } from "../cursor/known_workspaces.ts";
+import { listProjects } from "../cursor/projects.ts";
+import { repositoryOf, slugOf } from "../cursor/workspace.ts";
+import { userHome } from "../system/env.ts";
+import { attempt, CursorIdError } from "../system/errors.ts";
+import { unlessSavedMeanwhile } from "../system/file_version.ts";
+import type { JsonObject } from "../system/json.ts";
+import { isTemporaryName } from "../system/leftovers.ts";
+import { makeFolder } from "../system/owner.ts";
+import { dirname } from "../system/paths.ts";
+import { ifExists, isFolder, lstatIfExists, reading } from "../system/read.ts";
+import { writeAtomic } from "../system/write.ts";
+import { type Bridge, locked } from "./bridge.ts";
+import type { SyncDecision } from "./decide/decide.ts";
+import { UrlRules } from "./decide/url_rules.ts";
+import { eventsOf } from "./events.ts";
+import type { BridgeHome } from "./home.ts";
+import { readDeclarations } from "./observe/declarations.ts";
+import { isUnreadable } from "./snapshot.ts";
+import { isBackupName } from "./store/backups.ts";
+import type { LedgerSignIn, ServerRecord } from "./store/ledger.ts";
+import { carryOut } from "./sync.ts";
+import { clearRecord } from "./watcher/presence.ts";
+
+/** Where a sign-in was left; nowhere if no project that may have it is left. */
+export interface KeptSignIn {
+  server: string;
+  workspace: string | null;
+}
+
+/** The master alone is no proof, since Kandev writes a file of that name too. */
+export function hasBridgeFiles({ ledger, lock, followed, watcherLog }: BridgeHome): boolean {
+  return [ledger, lock, followed, watcherLog].some((path) => lstatIfExists(path));
+}
+
+/** The watcher must have been stopped. No file is deleted until every sign-in is in a project's. */
+export function removeBridge(bridge: Bridge): Promise<KeptSignIn[]> {
+  return locked(bridge, async () => {
+    const { home } = bridge;
+    ifExists(() => Deno.removeSync(home.followed));
+    const { decision, events } = await carryOut(bridge, { kind: "unlink", slugs: "all" });
+    const unread = decision.members.find(isUnreadable);
+    const problem = unread
+      ? `${unread.path} ${unread.problem}`
+      : eventsOf(events, "warning")[0]?.message;
+    if (problem) throw new CursorIdError("failed", problem);
+    const kept = handOver(bridge, decision);
+    deleteOwnFiles(home, decision);
+    return kept;
+  });
+}
+
+/** Finds a file for each live sign-in that only the ledger holds, such as a deleted worktree's. */
+function handOver(bridge: Bridge, decision: SyncDecision): KeptSignIn[] {
+  const { home, env } = bridge;
+  const { ledger, globalServers } = decision.snapshot;
+  const members = decision.members.flatMap(({ folders }) => folders).filter(isFolder);
+  const workspaces = [...new Set([...members, ...knownWorkspaces(home, userHome(env))])];
+  const declarations = readDeclarations(bridge, workspaces, { globalServers, ...ledger });
+  const urls = new UrlRules({ globalServers, declarations }, ledger.consents);
+  const files = new Map(
+    listProjects(home).map((slug) => [slug, attempt(() => ownFile(home, slug))]),
+  );
+  const tokensIn = (slug: string, server: string) => files.get(slug)?.entries?.get(server)?.tokens;
+
+  /** The projects that may have it, best first. A main checkout outlasts its worktrees. */
+  function candidates(record: ServerRecord, signIn: LedgerSignIn): string[] {
+    const isRelated = (path: string) => !!signIn.repositories?.includes(repositoryOf(path));
+    const hasHeld = (path: string) =>
+      record.holdings.some(({ place, ids }) => place === slugOf(path) && ids.includes(signIn.id));
+    const rank = (path: string) => 2 * Number(isRelated(path)) + Number(isFolder(`${path}/.git`));
+    return workspaces.filter((path) =>
+      signIn.confinedBy || record.neverShared
+        ? slugOf(path) === signIn.madeIn
+        : members.includes(path) || isRelated(path) || hasHeld(path)
+    ).filter((path) => urls.fits(path, { server: record.name, made: signIn.endpoint }))
+      .sort((a, b) => rank(b) - rank(a));
+  }
+
+  const kept: KeptSignIn[] = [];
+  for (const record of decision.records) {
+    const { name: server, shared } = record;
+    const latestFirst = record.signIns.toReversed()
+      .sort((a, b) => Number(b.id === shared) - Number(a.id === shared));
+    for (const signIn of latestFirst) {
+      if (signIn.state.is !== "live" || !signIn.entry) continue;
+      const holder = [...files.keys()].find((slug) => tokensIn(slug, server) === signIn.tokens);
+      let workspace = holder && (workspaces.find((path) => slugOf(path) === holder) ?? holder);
+      if (!workspace) {
+        const possible = candidates(record, signIn);
+        // A file has room for one sign-in to a server, and the one in use matters most.
+        workspace = possible.find((path) => !tokensIn(slugOf(path), server)) ??
+          (signIn.id === shared ? possible[0] : undefined);
+        const slug = workspace && slugOf(workspace);
+        if (slug) files.set(slug, addEntry(home, slug, [server, signIn.entry]));
+      }
+      if (signIn.id === shared || !holder) kept.push({ server, workspace: workspace ?? null });
+    }
+  }
+  return kept;
+}
+
+function ownFile(home: BridgeHome, slug: string): AuthFile | undefined {
+  const path = authFilePath(home, slug);
+  const info = lstatIfExists(path);
+  return info && reading(path, () => readAuthFile(path, { info, maxBytes: MAX_MASTER_BYTES }));
+}
+
+function addEntry(
+  home: BridgeHome,
+  slug: string,
+  entry: [string, JsonObject],
+): AuthFile | undefined {
+  const [path, file] = [authFilePath(home, slug), ownFile(home, slug)];
+  const others = file ? reading(path, () => parseAuthFile(file.bytes ?? new Uint8Array())) : [];
+  makeFolder(dirname(path), 0o755);
+  const text = formatJson(Object.fromEntries([...others, entry]));
+  if (writeAtomic(path, text, { durable: true, moveIntoPlace: unlessSavedMeanwhile(file) })) {
+    return ownFile(home, slug);
+  }
+  throw new CursorIdError("busy", `Cursor saved ${path} meanwhile`, { hint: "try again" });
+}
+
+function deleteOwnFiles(home: BridgeHome, { members }: SyncDecision): void {
+  for (const dir of [home.dir, ...listProjects(home).map((slug) => projectDir(home, slug))]) {
+    for (const { name, isDirectory } of attempt(() => [...Deno.readDirSync(dir)]) ?? []) {
+      const isOurs = isBackupName(name) || isTemporaryName(name);
+      if (isOurs && !isDirectory) Deno.removeSync(`${dir}/${name}`);
+    }
+  }
+  // This removes only a folder that was made for a link, and so is empty now.
+  for (const { slug } of members) attempt(() => Deno.removeSync(projectDir(home, slug)));
+  clearRecord(home);
+  for (const path of [home.master, home.ledger, home.watcherLog, home.lock]) {
+    ifExists(() => Deno.removeSync(path));
+  }
+}

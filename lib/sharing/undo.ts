@@ -1,0 +1,150 @@
+// `mcp setup --undo`: takes out all that the relay and the bridge have put on this machine.
+import type { Bridge } from "../bridge/bridge.ts";
+import { hasBridgeFiles, removeBridge } from "../bridge/remove.ts";
+import { stopWatcher } from "../bridge/watcher/control.ts";
+import { knownWorkspaces } from "../cursor/known_workspaces.ts";
+import { usesAgent } from "../mcp/routing/route.ts";
+import { unrouteServer } from "../mcp/routing/route_server.ts";
+import { configFiles, type DeclaredServer, readServers, urlOf } from "../mcp/routing/servers.ts";
+import { logout } from "../mcp/sign_in/logout.ts";
+import {
+  DEFAULT_ACCOUNT,
+  type SignIn,
+  SignInFile,
+  storeDir,
+  storedPaths,
+} from "../mcp/sign_in/store.ts";
+import { Deadline } from "../system/deadline.ts";
+import { type Env, userHome } from "../system/env.ts";
+import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
+import { dirname } from "../system/paths.ts";
+import { ifExists, isFolder } from "../system/read.ts";
+import { plural } from "../system/text.ts";
+import { shownUrl } from "../system/url.ts";
+import type { StepReporter } from "./carry_out.ts";
+import { installedServices, removeService, type ServiceManager } from "./service.ts";
+import { readTable } from "./table.ts";
+
+export interface UndoPlan {
+  routed: DeclaredServer[];
+  signIns: { label: string; signIn: SignIn }[];
+  linked: string[];
+  services: ServiceManager[];
+  hasBridge: boolean;
+  hasStore: boolean;
+  /** The user's `mcp.json` or a sign-in, if it cannot be read. */
+  problems: unknown[];
+}
+
+export function planUndo(bridge: Bridge): UndoPlan {
+  const { env, home } = bridge;
+  const workspaces = attempt(() => knownWorkspaces(home, userHome(env))) ?? [];
+  const { rows, linked, problems } = readTable(bridge, { workspaces });
+  const signIns = new Map<SignIn, string>();
+  for (const { declared, signIn: used, signIns: all } of rows) {
+    if (used && declared && !signIns.has(used)) signIns.set(used, declared.name);
+    for (
+      const signIn of all.filter((it) => !rows.some((row) => row.declared && row.signIn === it))
+    ) {
+      signIns.set(signIn, shownUrl(new URL(signIn.url)));
+    }
+  }
+  const projects = rows.flatMap(({ worktrees }) => worktrees);
+  const routed = configFiles(env, projects)
+    .flatMap((config) => attempt(() => readServers(config)) ?? []).filter(wasRoutedHere);
+  return {
+    routed,
+    signIns: [...signIns].map(([signIn, label]) => ({ signIn, label })),
+    linked,
+    services: installedServices(env),
+    hasBridge: hasBridgeFiles(home),
+    hasStore: isFolder(storeDir(env)),
+    problems: problems.filter(({ isStore, path }) => isStore || path === home.globalServers)
+      .map(({ error }) => error),
+  };
+}
+
+/** An entry that a repository wrote for everyone has no path of this machine's, and stays. */
+function wasRoutedHere({ route, isProject }: DeclaredServer): boolean {
+  return !!route && !usesAgent(route) && (!isProject || route.command.startsWith("/"));
+}
+
+export async function undoLaptop(
+  bridge: Bridge,
+  plan: UndoPlan,
+  reporter: StepReporter,
+): Promise<void> {
+  const { env, deadline: { totalMs, report } } = bridge;
+  const deadline = () => new Deadline(totalMs, report);
+  plan.problems.forEach(reporter.failed);
+
+  // An entry that stays routed keeps its sign-in, so that it works until the next try.
+  const inUse = new Set<string | undefined>();
+  for (const server of plan.routed) {
+    try {
+      unrouteServer(server);
+      reporter.done(`Unrouted ${server.name} in ${server.file}.`);
+    } catch (error) {
+      reporter.failed(error);
+      const account = server.route?.account ?? DEFAULT_ACCOUNT;
+      inUse.add(attempt(() => new SignInFile(env, { url: urlOf(server, env), account }).path));
+    }
+  }
+  await Promise.all(plan.signIns.map(async ({ signIn: { url, account }, label }) => {
+    const file = new SignInFile(env, { url: new URL(url), account });
+    if (inUse.has(file.path)) return;
+    await signOut(file, { label, deadline: deadline(), reporter }).catch(reporter.failed);
+  }));
+
+  try {
+    removeStore(env);
+    for (const service of plan.services) {
+      await removeService(service);
+      reporter.done(`Removed ${service.file}.`);
+    }
+  } catch (error) {
+    reporter.failed(error);
+  }
+  if (plan.hasBridge) {
+    await unlinkAll({ ...bridge, deadline: deadline() }, plan, reporter).catch(reporter.failed);
+  }
+}
+
+async function signOut(
+  file: SignInFile,
+  { label, deadline, reporter }: { label: string; deadline: Deadline; reporter: StepReporter },
+): Promise<void> {
+  const { isRevoked, failure } = await logout(file, deadline);
+  if (!failure) {
+    return reporter.done(`Signed out of ${label}${isRevoked ? ", and revoked the sign-in" : ""}.`);
+  }
+  const message = `the sign-in to ${label} was deleted, but not revoked: ${reasonOf(failure)}`;
+  const hint = "remove cursor-id from the provider's list of authorized apps";
+  reporter.failed(new CursorIdError("failed", message, { hint }));
+}
+
+/** Besides sign-ins, the folder has locks, and aliases that may hold a key. */
+function removeStore(env: Env): void {
+  if (storedPaths(env).length > 0) return;
+  ifExists(() => Deno.removeSync(storeDir(env), { recursive: true }));
+  attempt(() => Deno.removeSync(dirname(storeDir(env))));
+}
+
+async function unlinkAll(
+  bridge: Bridge,
+  { linked }: UndoPlan,
+  reporter: StepReporter,
+): Promise<void> {
+  await stopWatcher(bridge);
+  const kept = await removeBridge(bridge);
+  reporter.done(
+    `Unlinked ${plural(linked.length, "project")}, and removed the watcher and its files.`,
+  );
+  for (const { server, workspace } of kept) {
+    reporter.done(
+      workspace
+        ? `  A sign-in to ${server} stays in ${workspace}.`
+        : `  A sign-in to ${server} was deleted, as no project is left that could keep it.`,
+    );
+  }
+}
