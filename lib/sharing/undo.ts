@@ -32,7 +32,7 @@ export interface UndoPlan {
   services: ServiceManager[];
   hasBridge: boolean;
   hasStore: boolean;
-  /** The user's `mcp.json` or a sign-in, if it cannot be read. */
+  /** Why some files in the store cannot be read. */
   problems: unknown[];
 }
 
@@ -40,26 +40,23 @@ export function planUndo(bridge: Bridge): UndoPlan {
   const { env, home } = bridge;
   const workspaces = attempt(() => knownWorkspaces(home, userHome(env))) ?? [];
   const { rows, linked, problems } = readTable(bridge, { workspaces });
-  const signIns = new Map<SignIn, string>();
-  for (const { declared, signIn: used, signIns: all } of rows) {
-    if (used && declared && !signIns.has(used)) signIns.set(used, declared.name);
-    for (
-      const signIn of all.filter((it) => !rows.some((row) => row.declared && row.signIn === it))
-    ) {
-      signIns.set(signIn, shownUrl(new URL(signIn.url)));
-    }
-  }
+  // Its entries would stay routed, and lose their sign-ins.
+  const unread = problems.find(({ path }) => path === home.globalServers);
+  if (unread) throw unread.error;
+  const labelOf = (signIn: SignIn) =>
+    rows.find((row) => row.signIn === signIn)?.declared?.name ?? shownUrl(new URL(signIn.url));
+  const signIns = [...new Set(rows.flatMap(({ signIns }) => signIns))];
   const projects = rows.flatMap(({ worktrees }) => worktrees);
   const routed = configFiles(env, projects)
     .flatMap((config) => attempt(() => readServers(config)) ?? []).filter(wasRoutedHere);
   return {
     routed,
-    signIns: [...signIns].map(([signIn, label]) => ({ signIn, label })),
+    signIns: signIns.map((signIn) => ({ signIn, label: labelOf(signIn) })),
     linked,
     services: installedServices(env),
     hasBridge: hasBridgeFiles(home),
     hasStore: isFolder(storeDir(env)),
-    problems: problems.filter(({ isStore, path }) => isStore || path === home.globalServers)
+    problems: problems.filter(({ isStore }) => isStore)
       .map(({ error }) => error),
   };
 }

@@ -8,11 +8,12 @@ import process from "node:process";
 import readline from "node:readline";
 import { authorize } from "./browser.js";
 
-const [server, saving] = process.argv.slice(2);
+const [server, saving, givenUrl] = process.argv.slice(2);
 const home = `${process.env.HOME}/.cursor`;
 const slug = process.cwd().match(/[A-Za-z0-9]+/g).join("-");
 const file = `${home}/projects/${slug}/mcp-auth.json`;
-const serverUrl = JSON.parse(fs.readFileSync(`${home}/mcp.json`)).mcpServers[server].url;
+const serverUrl = givenUrl ??
+  JSON.parse(fs.readFileSync(`${home}/mcp.json`)).mcpServers[server].url;
 const entries = fs.existsSync(file) ? JSON.parse(fs.readFileSync(file)) : {};
 
 function save(changes) {

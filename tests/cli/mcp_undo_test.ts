@@ -1,0 +1,105 @@
+import assert from "node:assert/strict";
+import { allowWatcher, ended, watcherOf } from "../support/bridge.ts";
+import { signIn, WAYS_OF_SAVING } from "../support/cursor_home.ts";
+import { assertFails, SECRET } from "../support/harness.ts";
+import { laptopTest, statesIn, USER_FILE } from "../support/laptop.ts";
+import { STORE } from "../support/scripted_provider.ts";
+
+laptopTest("undo leaves only Cursor's own files, as they were", async (laptop, box) => {
+  allowWatcher(box);
+  const [linear, notion] = [laptop.provider(), laptop.provider()];
+  const original = `\ufeff{ "mcpServers": {\r
+    // The tracker\r
+    "linear": { "url": "${linear.url}" },\r
+    "notion": { "type": "stdio", "command": "npx", "args": ["mcp-remote", "${notion.url}"], },\r
+  } }`;
+  box.write(USER_FILE, original);
+  const bytes = Deno.readFileSync(box.path(USER_FILE));
+  const cwd = await laptop.repository("shop", { docs: { url: laptop.provider().url } });
+  for (const name of ["fix", "new"]) await laptop.addWorktree(name, "shop");
+  laptop.save("shop", { docs: signIn("older") });
+  laptop.save("fix", { docs: signIn("newer") });
+  const before = laptop.files();
+  await laptop.setup([], { cwd });
+  box.write(`${STORE}/abc.url`, `https://keyed.test/${SECRET}`);
+  laptop.change("new", { docs: signIn("newer", 1) });
+  const pid = await watcherOf(box);
+
+  assertFails(await box.run("mcp setup --undo"), 2, /add --yes/);
+  await laptop.setup(["--undo"]);
+  await ended(pid);
+  assert.deepEqual(laptop.files(), before);
+  assert.deepEqual(Deno.readFileSync(box.path(USER_FILE)), bytes);
+  assert.deepEqual(laptop.entries("docs", "shop", "fix"), [signIn("older"), signIn("newer", 1)]);
+  for (const provider of [linear, notion]) {
+    assert.equal(provider.forms("/revoke")[0].token, `${SECRET}-refresh-1`);
+  }
+  assert.equal(await box.ok("mcp setup --undo"), "There is nothing to undo.\n");
+  assert.deepEqual(laptop.files(), before);
+});
+
+for (const saving of WAYS_OF_SAVING) {
+  for (const first of ["bridge sync", "bridge unlink --all"]) {
+    laptopTest(
+      `a deleted worktree's sign-in is kept (${saving}, ${first})`,
+      async (laptop, box) => {
+        laptop.saving = saving;
+        const cwd = await laptop.repository("shop", { docs: { url: laptop.provider().url } });
+        for (const name of ["fix", "gone"]) await laptop.addWorktree(name, "shop");
+        await laptop.setup([], { cwd });
+        laptop.change("gone", { docs: signIn("a") });
+        await laptop.sync();
+        await box.sh("git worktree remove ../gone", { cwd });
+        await box.ok(first);
+        await laptop.setup(["--undo"]);
+        assert.deepEqual(laptop.filesWith(SECRET), [laptop.authPath("shop")]);
+        assert.deepEqual(laptop.auth("shop"), { docs: signIn("a") });
+      },
+    );
+  }
+}
+
+laptopTest(
+  "a sign-in is not left with a project that has another URL for it",
+  async (laptop, box) => {
+    laptop.declare("gone", { docs: "https://docs.test/mcp" });
+    laptop.declare("other", { docs: "https://other.test/mcp" });
+    await laptop.link("other", "--allow-empty");
+    laptop.save("gone", { docs: signIn("a") });
+    await box.run(["bridge", "link", "--adopt", laptop.workspace("gone")]);
+    await box.sh("rm -r work/gone");
+    const { done } = await laptop.setup(["--undo"]);
+    assert.match(done.join(), /docs was deleted/);
+    assert.deepEqual(laptop.filesWith(SECRET), []);
+  },
+);
+
+laptopTest("an entry that cannot be unrouted keeps its sign-in", async (laptop, box) => {
+  laptop.declare(undefined, { linear: laptop.provider().url, notion: laptop.provider().url });
+  await laptop.setup();
+  const routed = box.read(USER_FILE);
+  box.write(USER_FILE, routed.replace('"connect"', '"connect", "--verbose"'));
+  assert.match((await laptop.setup(["--undo"], { status: 1 })).failures.join(), /--verbose/);
+  assert.deepEqual(
+    statesIn(await box.json("mcp list")),
+    { linear: "relay signed-in", notion: "cursor signed-out" },
+  );
+});
+
+laptopTest("an mcp.json that cannot be read keeps every sign-in", async (laptop, box) => {
+  const linear = laptop.provider();
+  laptop.declare(undefined, { linear: linear.url });
+  await laptop.setup();
+  box.write(USER_FILE, `${box.read(USER_FILE)}}`);
+  assertFails(await box.run("mcp setup --undo --yes"), 2, /mcp\.json/);
+  assert.deepEqual(linear.forms("/revoke"), []);
+});
+
+laptopTest("undo also unroutes a project's entry, from any folder", async (laptop, box) => {
+  const cwd = await laptop.repository("shop", { docs: { url: laptop.provider().url } });
+  laptop.trust("shop");
+  await box.run("mcp route --project docs", { cwd });
+  assert.notEqual(await box.sh("git status --porcelain", { cwd }), "");
+  await laptop.setup(["--undo"]);
+  assert.equal(await box.sh("git status --porcelain", { cwd }), "");
+});
