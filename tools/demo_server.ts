@@ -21,7 +21,8 @@ async function answer(request: Request): Promise<Response> {
         `${searchParams.get("redirect_uri")}?code=demo&state=${searchParams.get("state")}`,
       );
     case "/token":
-      return Response.json({ access_token: signIn, token_type: "Bearer" });
+      return Response.json({ access_token: signIn, refresh_token: signIn, token_type: "Bearer" });
+    case "/docs":
     case "/mcp": {
       const caller = await callerOf(request.headers.get("authorization")?.slice(7) ?? "");
       if (!caller) return new Response(null, { status: 401 });

@@ -23,6 +23,16 @@ if [ ! -x .tools/debian/usr/bin/promtool ]; then
   (cd .tools/debian && apt-get download -qq prometheus && dpkg-deb -x prometheus_*.deb . && rm ./*.deb)
 fi
 
+# Only systemd-analyze is wanted, with whichever of its libraries this machine lacks.
+if [ ! -x .tools/systemd/usr/bin/systemd-analyze ]; then
+  $sudo apt-get update -qq
+  mkdir -p .tools/systemd
+  apt-get install -s --no-install-recommends systemd | awk '/^Inst lib/ { print $2 }' | (
+    cd .tools/systemd && xargs apt-get download -qq systemd libsystemd-shared &&
+      for deb in *.deb; do dpkg-deb -x "$deb" . && rm "$deb"; done
+  )
+fi
+
 . tools/conda.sh
 conda_install .tools/interop actionlint=1.7 awscli=2 caddy=2.11.1 crane=0.21 etcd=3.4 \
   kubernetes-client=1.34 kubernetes-server=1.34 minio-server=2025.01 oauth2-proxy=7 \

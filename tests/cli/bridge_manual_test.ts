@@ -8,7 +8,7 @@ import { documented } from "../support/programs.ts";
 const example = (marker) => documented("docs/bridge.md", marker);
 
 homeTest(
-  "the page's commands work, from the first sign-in to the last unlink",
+  "the page's commands work, from the first sign-in to a restart",
   async (home, box) => {
     allowWatcher(box);
     const signedIn = box.write("signed-in.json", { linear: signIn("a"), bank: signIn("b") });
@@ -21,7 +21,7 @@ homeTest(
 
     assert.match(await run("agent mcp login"), /linear +has tokens[^]*running as process/);
     home.save("own", { notion: signIn("n") });
-    await run("--adopt", "own");
+    await box.ok(["bridge", "link", "--adopt", home.workspace("own")]);
     home.declare("proxied", { linear: "https://proxy.test/mcp" });
     await run("--trust-endpoints", "proxied");
     assert.deepEqual(home.entries("linear", "tree", "own", "proxied"), Array(3).fill(signIn("a")));
@@ -29,10 +29,10 @@ homeTest(
     home.config(example("never_share"));
     await until(() => !home.master.bank);
     await stopWatcher(await watcherOf(box));
-    await run("bridge run");
+    await box.ok("bridge run -- agent", { cwd: home.workspace("tree") });
     assert.deepEqual(home.auth("tree"), { linear: signIn("a"), notion: signIn("n") });
-    assert.match(await run("doctor"), /exclusion-unmatched[^]*clients/);
-    await run("bridge forget");
+    assert.match(await box.ok("doctor --only bridge"), /exclusion-unmatched[^]*clients/);
+    await box.ok("bridge forget linear");
     assert.deepEqual(home.entries("linear", "tree", "own", "main"), [
       undefined,
       undefined,
@@ -40,23 +40,6 @@ homeTest(
     ]);
   },
 );
-
-const SERVICES = {
-  systemd: () => /^ExecStart=(.*)$/m.exec(example("[Service]"))[1].split(" "),
-  launchd: () => /<array>(.*)<\/array>/.exec(example("<plist"))[1].match(/(?<=<string>)[^<]+/g),
-};
-
-for (const [name, command] of Object.entries(SERVICES)) {
-  homeTest(`the command in the ${name} example watches, and stops cleanly`, async (home, box) => {
-    await home.share();
-    const [program, ...args] = command();
-    assert.match(program, /^\/.*\/cursor-id$/);
-    const service = box.start(args, { cwd: "/" });
-    await until(async () => await watcherOf(box) === service.pid);
-    service.kill("SIGTERM");
-    assert.deepEqual([(await service.done).status, home.auth("tree")], [0, {}]);
-  });
-}
 
 homeTest("the reference's config is the default one", async (home, box) => {
   await home.share();

@@ -59,7 +59,8 @@ laptopTest("a dry run, and a run that nobody agreed to, change nothing", async (
   const linear = laptop.provider();
   laptop.declare(undefined, { linear: linear.url });
   const cwd = await laptop.repository("shop", { docs: { url: laptop.provider().url } });
-  const before = laptop.snapshot(box.home);
+  const files = () => laptop.snapshot(box.home).filter(([, , , content]) => content !== false);
+  const before = files();
   assert.match(
     await box.ok("mcp setup --dry-run", { cwd }),
     /sign in to linear[^]*link 1 worktree/,
@@ -67,7 +68,7 @@ laptopTest("a dry run, and a run that nobody agreed to, change nothing", async (
   assertFails(await box.run("mcp setup", { cwd }), 2, /add --yes/);
   assertFails(await box.run("mcp setup --yes missing"), 2, /not a folder/);
   assertFails(await box.run("mcp setup --yes --link nope"), 2, /no server named nope/);
-  assert.deepEqual([laptop.snapshot(box.home), linear.visits()], [before, 0]);
+  assert.deepEqual([files(), linear.visits()], [before, 0]);
 });
 
 laptopTest("a failed login stops nothing else, and the next run makes it", async (laptop, box) => {

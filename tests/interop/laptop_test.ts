@@ -8,7 +8,7 @@ import {
   systemdUnit,
 } from "../../lib/sharing/service_files.ts";
 import { WAYS_OF_SAVING } from "../support/cursor_home.ts";
-import { until } from "../support/harness.ts";
+import { ROOT, until } from "../support/harness.ts";
 import { Laptop, statesIn, USER_FILE } from "../support/laptop.ts";
 import { startMcpProvider } from "../support/mcp_provider.ts";
 import { CLIENTS, documented, interopTest } from "../support/programs.ts";
@@ -49,10 +49,8 @@ for (const saving of WAYS_OF_SAVING) {
       const { command, args } = JSON.parse(box.read(USER_FILE)).mcpServers[name];
       const relay = driveRelay(box.spawn([command, ...args], { stdin: "open" }));
       await relay.initialize();
-      const reply = await relay.request("tools/call", { name: "whoami", arguments: {} });
-      assert.match(JSON.stringify(reply.result), /ada/);
-      await relay.input.close();
-      await relay.done;
+      assert.match(await relay.call("whoami"), /ada/);
+      await relay.end();
     }
     /** A person is slower than the watcher, but on a busy machine a test may not be. */
     const pause = () =>
@@ -111,13 +109,18 @@ for (const saving of WAYS_OF_SAVING) {
   });
 }
 
+const VERIFY = `for dir in "$DEBS"/lib/*-gnu "$DEBS"/usr/lib/*-gnu "$DEBS"/usr/lib/*-gnu/systemd; do
+    export LD_LIBRARY_PATH="$dir\${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+  done
+  export SYSTEMD_UNIT_PATH="$DEBS/lib/systemd/system:$DEBS/usr/lib/systemd/system"
+  "$DEBS/usr/bin/systemd-analyze" verify --man=no "$UNIT" 2>&1`;
+
 interopTest("systemd accepts the unit, and the plist parses, whatever the path", async (box) => {
   for (const folder of ["plain", "My Apps 100%", `o'brien "$HOME" \\ <&> é`]) {
     const program = box.write(`${folder}/cursor-id`, "#!/bin/sh\n", 0o755);
     const job = { command: [program, "bridge", "watch"], dataDir: box.path(folder) };
     const unit = box.write("units/cursor-id-watch.service", systemdUnit(job), 0o644);
-    const verified = await box.spawn(["systemd-analyze", "verify", "--man=no", unit]).done;
-    assert.deepEqual(verified, { status: 0, stdout: "", stderr: "" });
+    assert.equal(await box.sh(VERIFY, { env: { UNIT: unit, DEBS: `${ROOT}/.tools/systemd` } }), "");
 
     const plist = JSON.parse(
       await box.sh(

@@ -24,9 +24,8 @@ interopTest(
   "the quick start carries agents side by side through a week on one sign-in",
   async (box) => {
     const provider = await startMcpProvider(box);
-    const example = documented("docs/mcp.md", '"url": "https://mcp.linear.app/mcp"');
-    box.write("home/.cursor/mcp.json", example.replace("https://mcp.linear.app/mcp", provider.url));
-    await box.sh(documented("docs/mcp.md", "cursor-id mcp login linear\ncursor-id mcp route\n"), {
+    box.write("home/.cursor/mcp.json", { mcpServers: { linear: { url: provider.url } } });
+    await box.sh(`${documented("docs/mcp.md", "mcp setup --all").trim()} --yes`, {
       env: { BROWSER: provider.browser },
     });
     const { command, args } = JSON.parse(box.read("home/.cursor/mcp.json")).mcpServers.linear;
@@ -47,7 +46,7 @@ interopTest(
     }
     await assertCounts(provider, { signIns: 1, refreshes: 5, sessions: 3 + 5 });
 
-    await box.sh(documented("docs/mcp.md", "cursor-id mcp unroute linear"));
+    await box.sh(`${documented("docs/mcp.md", "--undo").trim()} --yes`);
     await assertCounts(provider, { signOuts: 1 });
     assert.match(await lasting[0].call("whoami"), /cursor-id mcp login linear$/);
   },
@@ -84,12 +83,12 @@ interopTest("a kill during a refresh hangs nobody, and an outage loses nothing",
   await assertCounts(provider, { signIns: 1, refreshes: 2 });
 });
 
-interopTest("the documented second account stays apart from the first", async (box) => {
+interopTest("a second account stays apart from the first", async (box) => {
   const provider = await startMcpProvider(box);
   const entry = { url: provider.url };
   box.write("home/.cursor/mcp.json", { mcpServers: { linear: entry, "linear-work": entry } });
   await signIn(box, "linear", provider);
-  await box.sh(`${documented("docs/mcp.md", "--account work")}cursor-id mcp route`, {
+  await box.sh("cursor-id mcp setup --yes", {
     env: { BROWSER: provider.browser, ACCOUNT: "ada at work" },
   });
   await provider.expire();
