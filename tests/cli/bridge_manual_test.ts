@@ -29,7 +29,7 @@ homeTest(
     home.config(example("never_share"));
     await until(() => !home.master.bank);
     await stopWatcher(await watcherOf(box));
-    await box.ok("bridge run -- agent", { cwd: home.workspace("tree") });
+    await box.sh("cursor-id bridge run -- agent", { cwd: home.workspace("tree") });
     assert.deepEqual(home.auth("tree"), { linear: signIn("a"), notion: signIn("n") });
     assert.match(await box.ok("doctor --only bridge"), /exclusion-unmatched[^]*clients/);
     await box.ok("bridge forget linear");

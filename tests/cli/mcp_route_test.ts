@@ -37,9 +37,9 @@ test("route takes the servers with a sign-in, and an editor can start them", asy
   assert.deepEqual(
     (await box.ok("mcp list", { env })).split("\n").map((line) => line.split(/ {2,}/)),
     [
-      ["SERVER", "ROUTED", "SIGN-IN", "URL"],
-      ["linear", "yes", "signed in", provider.url],
-      ["other", "no", "none", others.other.url],
+      ["SERVER", "DECLARED IN", "REACHED BY", "STATE"],
+      ["linear", "~/.cursor/mcp.json", "the relay", "signed in"],
+      ["other", "~/.cursor/mcp.json", "Cursor alone", "no sign-in seen"],
       [""],
     ],
   );
@@ -82,7 +82,7 @@ test("headers and variables reach the server, and neither the file nor the argum
     [path, headers.authorization, headers["x-literal"]],
     [`/mcp?key=${env.KEY}`, `Bearer ${env.KEY}`, `${SECRET}-literal`],
   );
-  assert.match(await box.ok("mcp list", { env }), /mcp\?…/);
+  assert.match(await box.ok("mcp list --json", { env }), /mcp\?…/);
 
   box.write(real, after.replace("-literal", "-edited"));
   await box.ok("mcp unroute api");
@@ -97,7 +97,10 @@ test("a routed entry keeps its fixed client for the next login", async (box) => 
   assert.equal(query.client_id, "app");
   assert.ok((await launch(box, entries(box).slack).ask("ping")).result);
   assertFails(await box.run("mcp route slack --account club"), 0, /mcp login --account club slack/);
-  assert.match(await box.ok("mcp list"), /slack +yes, as club +signed in as work/);
+  assert.match(
+    await box.ok("mcp list"),
+    /slack .* no sign-in seen as club; unused sign-in as work/,
+  );
 });
 
 test("--project edits the project's file from any of its folders", async (box) => {

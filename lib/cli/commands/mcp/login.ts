@@ -1,6 +1,6 @@
 import { namingWords } from "../../../mcp/routing/login_command.ts";
 import { FIXED_REDIRECT_URI } from "../../../mcp/sign_in/client.ts";
-import { login, type LoginOptions } from "../../../mcp/sign_in/login.ts";
+import type { LoginOptions } from "../../../mcp/sign_in/login.ts";
 import { DEFAULT_ACCOUNT } from "../../../mcp/sign_in/store.ts";
 import type { Env } from "../../../system/env.ts";
 import { oneLineOf, usageError } from "../../../system/errors.ts";
@@ -73,7 +73,7 @@ export default command({
   flags,
   operands: { usage: "NAME|URL...", min: 1 },
   examples: [
-    "cursor-id mcp login linear notion",
+    "cursor-id mcp login linear",
     "cursor-id mcp login linear --account work --scope read",
   ],
   async run(context, flags, operands) {

@@ -12,7 +12,7 @@ const mcp: Group = {
     unroute: () => import("./unroute.ts"),
     connect: () => import("./connect.ts"),
   },
-  examples: ["cursor-id mcp setup", "cursor-id mcp list"],
+  examples: ["cursor-id mcp setup --dry-run", "cursor-id mcp list"],
 };
 
 export default mcp;

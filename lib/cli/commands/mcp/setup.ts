@@ -29,6 +29,10 @@ import { signIn } from "./sign_in.ts";
 import { rowJson, tableLines } from "./table_report.ts";
 
 const ANSWER_LIMIT_MS = 10 * SECOND;
+const AFTER_ROUTING = [
+  "Restart Cursor and any running agents.",
+  "If your company has an MCP allowlist, have it allow the cursor-id command too.",
+];
 
 const flags = {
   all: toggle("Take every project that Cursor knows"),
@@ -50,9 +54,9 @@ export default command({
   flags,
   operands: { usage: "[DIR...]" },
   examples: [
-    "cursor-id mcp setup",
+    "cursor-id mcp setup --yes",
     "cursor-id mcp setup --all --dry-run",
-    "cursor-id mcp setup --undo",
+    "cursor-id mcp setup --undo --dry-run",
   ],
   async run(context, flags, dirs) {
     if (flags.all && dirs.length > 0) throw usageError("give DIR or --all, not both");
@@ -102,7 +106,7 @@ async function setUp(
   const isRerouted = plan.relay.some(({ server, edit }) =>
     edit && rows.some(({ declared }) => declared?.name === server.name && declared.route)
   );
-  const restart = isRerouted ? ["Restart Cursor and any running agents."] : [];
+  const restart = isRerouted ? AFTER_ROUTING : [];
   const todo = flags["dry-run"] ? notes : [...nextSteps(rows, home), ...restart, ...notes];
   if (flags.json) {
     const servers = rows.map((row) => rowJson(row));

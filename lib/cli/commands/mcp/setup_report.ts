@@ -25,8 +25,9 @@ export function planLines({ relay, links, repositories: all }: LaptopPlan, env: 
       `start the watcher${service ? `, now and at each login, through ${service.name}` : ""}`,
     );
   }
-  if (relay.some(({ signsIn, edit }) => signsIn && edit === "route") && all.size > 0) {
-    lines.push(`if a provider admits only Cursor, link and watch ${names([...all.keys()])} for it`);
+  const others = [...all.keys()].filter((it) => !repositories.includes(it));
+  if (relay.some(({ signsIn, edit }) => signsIn && edit === "route") && others.length > 0) {
+    lines.push(`if a provider admits only Cursor, link and watch ${names(others)} for it`);
   }
   return lines;
 }

@@ -41,7 +41,7 @@ export function tableLines(rows: ServerRow[], env: Env, answers?: Answers): stri
       row.declared?.name ?? (row.url ? shownUrl(row.url) : ""),
       placeOf(row, env),
       row.declared ? VIA[row.via] : "-",
-      stateOf(row),
+      [stateOf(row), ...unusedSignIns(row, rows)].join("; "),
       ...answer ? [ANSWERS[answer.result] + (answer.reason ? `: ${answer.reason}` : "")] : [],
     ].map(escapeControls);
   });
@@ -80,6 +80,14 @@ function stateOf(
   const count = links.filter((link) => link.signIn).length;
   const total = Math.max(links.length, worktrees.length);
   return `signed in (${count < total ? `${count} of ` : ""}${plural(total, "worktree")})`;
+}
+
+/** The relay's sign-ins at the server's URL that no entry uses. */
+function unusedSignIns({ signIns }: ServerRow, rows: ServerRow[]): string[] {
+  return signIns.filter((signIn) =>
+    !rows.some((row) => row.via === "relay" && row.signIn === signIn)
+  )
+    .map(({ account }) => `unused sign-in${account === DEFAULT_ACCOUNT ? "" : ` as ${account}`}`);
 }
 
 export function rowJson(row: ServerRow, answer?: ServerAnswer): object {
