@@ -17,8 +17,8 @@ import { readTable } from "./table.ts";
 
 const SERVICE_START_MS = 10 * SECOND;
 const POLL_MS = 20;
-/** The ways in which a provider turns away a client that it does not know. */
-const CURSOR_ONLY = ["no_registration", "registration_refused"];
+/** The failures of a login that leave only Cursor able to sign in. */
+const CURSOR_ONLY = ["no_registration", "registration_refused", "no_pkce"];
 
 /** Who hears of each step. */
 export interface StepReporter {

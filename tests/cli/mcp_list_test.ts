@@ -79,7 +79,7 @@ laptopTest("doctor finds no fault with a routed or an open server", async (lapto
   assert.deepEqual(await findingsOf(box), []);
 
   const routed = box.read(USER_FILE);
-  box.write(USER_FILE, routed.replaceAll(box.program, "/nvm/v20/bin/cursor-id"));
+  box.write(USER_FILE, routed.replaceAll(laptop.program, "/nvm/v20/bin/cursor-id"));
   await box.ok("doctor --fix --only mcp");
   assert.equal(box.read(USER_FILE), routed);
 });
@@ -90,28 +90,31 @@ laptopTest("bridge status names the folder that a sign-in came from", async (lap
   assert.ok((await box.ok("bridge status")).includes(`has tokens, from ${main}\n`));
 });
 
-laptopTest("route converts an mcp-remote entry only if nothing would be lost", async (_, box) => {
-  const { url } = scriptedServer(box);
-  const convertible = [
-    { command: "npx", args: ["-y", "mcp-remote@0.1.3", url, "3334", "--transport", "sse-only"] },
-    { args: ["dlx", "mcp-remote", `${url}?team=1`], env: {}, command: "/usr/bin/pnpm" },
-    { command: "mcp-remote", args: [url], disabled: false },
-  ];
-  for (const entry of convertible) {
-    const before = box.read(box.write(USER_FILE, { mcpServers: { s: entry } }));
-    await box.run("mcp route s");
-    assert.equal(JSON.parse(box.read(USER_FILE)).mcpServers.s.command, box.program);
-    await box.ok("mcp unroute");
-    assert.equal(box.read(USER_FILE), before);
-  }
-  const kept = [
-    [{ args: ["mcp-remote", url, "--ignore-tool", "delete*"] }, /--ignore-tool/],
-    [{ args: ["mcp-remote", url, "--header", `X-Key: ${SECRET}`] }, /--header/],
-    [{ args: ["mcp-remote", url], env: { MCP_REMOTE_CONFIG_DIR: "/work" } }, /CONFIG_DIR/],
-    [{ command: "ssh", args: ["host", "npx", "mcp-remote", url] }, /no remote server/],
-  ];
-  for (const [entry, reason] of kept) {
-    box.write(USER_FILE, { mcpServers: { s: { command: "npx", ...entry } } });
-    assertFails(await box.run("mcp route s"), 2, reason);
-  }
-});
+laptopTest(
+  "route converts an mcp-remote entry only if nothing would be lost",
+  async (laptop, box) => {
+    const { url } = scriptedServer(box);
+    const convertible = [
+      { command: "npx", args: ["-y", "mcp-remote@0.1.3", url, "3334", "--transport", "sse-only"] },
+      { args: ["dlx", "mcp-remote", `${url}?team=1`], env: {}, command: "/usr/bin/pnpm" },
+      { command: "mcp-remote", args: [url], disabled: false },
+    ];
+    for (const entry of convertible) {
+      const before = box.read(box.write(USER_FILE, { mcpServers: { s: entry } }));
+      await box.run("mcp route s");
+      assert.equal(JSON.parse(box.read(USER_FILE)).mcpServers.s.command, laptop.program);
+      await box.ok("mcp unroute");
+      assert.equal(box.read(USER_FILE), before);
+    }
+    const kept = [
+      [{ args: ["mcp-remote", url, "--ignore-tool", "delete*"] }, /--ignore-tool/],
+      [{ args: ["mcp-remote", url, "--header", `X-Key: ${SECRET}`] }, /--header/],
+      [{ args: ["mcp-remote", url], env: { MCP_REMOTE_CONFIG_DIR: "/work" } }, /CONFIG_DIR/],
+      [{ command: "ssh", args: ["host", "npx", "mcp-remote", url] }, /no remote server/],
+    ];
+    for (const [entry, reason] of kept) {
+      box.write(USER_FILE, { mcpServers: { s: { command: "npx", ...entry } } });
+      assertFails(await box.run("mcp route s"), 2, reason);
+    }
+  },
+);

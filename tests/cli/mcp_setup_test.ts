@@ -199,7 +199,7 @@ for (const [manager, file] of [["systemctl", UNIT_FILE], ["launchctl", PLIST_FIL
       await until(() => laptop.entries("docs", "shop", "fix").every((entry) => entry?.tokens));
 
       for (const path of [file, USER_FILE]) {
-        box.write(path, box.read(path).replace(box.program, "/old/bin/cursor-id"));
+        box.write(path, box.read(path).replace(laptop.program, "/old/bin/cursor-id"));
       }
       assert.match((await box.run("doctor --only mcp")).stdout, /command-missing[^]*service-stale/);
       assert.deepEqual((await laptop.setup()).plan.route, ["linear"]);

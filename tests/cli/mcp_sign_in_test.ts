@@ -89,7 +89,7 @@ test("login stops at metadata that could send a code or a token astray", async (
       [changed(METADATA, { code_challenge_methods_supported: ["plain"] }), 1, /PKCE/],
       [changed(METADATA, { registration_endpoint: undefined }), 2, /--client-id/],
       [changed(METADATA, { padding: "x".repeat(2 ** 21) }), 69, /larger than the limit/],
-      [{ "/register": () => status(403) }, 77, /bridge link/],
+      [{ "/register": () => status(403) }, 77, /mcp setup/],
       [{ "/mcp": () => status(308, { Location: "/mcp/" }) }, 1, /so use \S+\/mcp\/$/m],
     ]
   ) {

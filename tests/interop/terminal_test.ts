@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { registration, signIn, TestHome } from "../support/cursor_home.ts";
 import { until } from "../support/harness.ts";
+import { Laptop } from "../support/laptop.ts";
 import { interopTest } from "../support/programs.ts";
 
 /** A real shell in a real terminal of 80 columns. */
@@ -109,4 +110,24 @@ interopTest("on a terminal with no socket, setup asks first", async (box) => {
   }
   await press("clear; cursor-id setup --undo; cursor-id setup --yes; echo again $?", "Enter");
   await shows(/Set up: 1 target[^]*again 0/);
+});
+
+interopTest("mcp setup asks once, and then takes each pasted reply", async (box) => {
+  const laptop = new Laptop(box);
+  laptop.declare(undefined, { linear: laptop.provider().url, notion: laptop.provider().url });
+  const { press, shows } = await terminal(box);
+  await press("cursor-id mcp setup; echo status $?", "Enter");
+  await shows(/sign in to linear[^]*Go ahead\?/);
+  await press("n", "Enter");
+  await shows(/nothing was changed *\nstatus 1/);
+
+  await press("clear; cursor-id mcp setup --no-browser; echo status $?", "Enter");
+  await shows(/^This will:[^]*Go ahead\? \[y\/N\]\s*$/);
+  await press("y", "Enter");
+  for (const name of ["linear", "notion"]) {
+    const invitation = new RegExp(`To sign in to ${name}[^]*?^(http\\S+)[^]*Paste`, "m");
+    const query = new URL(invitation.exec(await shows(invitation))[1]).searchParams;
+    await press(`${query.get("redirect_uri")}?code=c&state=${query.get("state")}`, "Enter");
+  }
+  await shows(/linear .* signed in *\nnotion .* signed in[^]*Restart Cursor[^]*status 0/);
 });

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { allowWatcher } from "./bridge.ts";
 import { TestHome } from "./cursor_home.ts";
-import { test } from "./harness.ts";
+import { BINARY, test } from "./harness.ts";
 import { scriptedProvider } from "./scripted_provider.ts";
 
 export const USER_FILE = "home/.cursor/mcp.json";
@@ -44,6 +44,8 @@ export class Laptop extends TestHome {
 
   constructor(box) {
     super(box);
+    /** The path that cursor-id writes for itself. */
+    this.program = BINARY || box.program;
     const browser = '#!/bin/sh\nexec curl -sL --noproxy "*" "$1"\n';
     box.env.BROWSER = box.write("bin/browser", browser, 0o755);
   }

@@ -12,7 +12,7 @@ export const FIXED_REDIRECT_URI = "http://localhost:8787/callback";
 /** Basic comes last, because providers disagree on whether `client_id` goes in the body with it. */
 const AUTH_METHODS = ["none", "client_secret_post", "client_secret_basic"] as const;
 const FIXED_CLIENT_HINT = "register a client with the provider, and name it with --client-id; " +
-  "if the provider admits only Cursor, run: cursor-id bridge link";
+  "if the provider admits only Cursor, run: cursor-id mcp setup";
 export const SCOPE_HINT = "run the command again with a --scope that the provider allows";
 
 export interface GivenClient {

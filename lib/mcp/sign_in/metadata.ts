@@ -76,7 +76,8 @@ export function providerIn(
   const methods = textsIn(json.code_challenge_methods_supported);
   if (methods.length > 0 && !/\bS256\b/i.test(methods.join())) {
     throw new CursorIdError("failed", `${url.host} does not support PKCE with S256`, {
-      hint: "let Cursor sign in to this server, and run: cursor-id bridge link",
+      code: "no_pkce",
+      hint: "to share Cursor's own sign-in to this server, run: cursor-id mcp setup",
     });
   }
   const endpoint = (name: string) => providerUrl(server, json[`${name}_endpoint`], url).href;
