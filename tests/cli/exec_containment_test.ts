@@ -1,10 +1,9 @@
 // The checks that keep a token or a value from the wrong variable, command, server or message.
 import assert from "node:assert/strict";
-import { assertFails, SECRET, test, until } from "../support/harness.ts";
+import { assertFails, linuxTest, SECRET, test, until } from "../support/harness.ts";
 import {
   cacheInMemory,
   fakeStores,
-  linuxTest,
   variablesOf,
   withVariables,
   writeEnv,

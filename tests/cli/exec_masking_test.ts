@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { assertFails, SECRET, test, until } from "../support/harness.ts";
-import { linuxTest, withVariables } from "../support/secret_stores.ts";
+import { assertFails, linuxTest, SECRET, test, until } from "../support/harness.ts";
+import { withVariables } from "../support/secret_stores.ts";
 
 const KEY = `sk_${SECRET}_0123456789`;
 const exec = (script, ...flags) => ["exec", ...flags, "--", "sh", "-c", script];

@@ -1,11 +1,10 @@
 // Variables from secret managers, against a stand-in for each. tests/interop has Vault and moto.
 import assert from "node:assert/strict";
-import { assertFails, claimsOf, SECRET, test } from "../support/harness.ts";
+import { assertFails, claimsOf, linuxTest, SECRET, test } from "../support/harness.ts";
 import {
   cacheInMemory,
   fakeStores,
   filesWithSecrets,
-  linuxTest,
   variablesOf,
   withVariables,
   writeEnv,

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { homeTest, signIn } from "../support/cursor_home.ts";
-import { assertFails, claimsOf, SECRET, test } from "../support/harness.ts";
+import { assertFails, caps, claimsOf, SECRET, test } from "../support/harness.ts";
 
 /** Kills runs of a command at seeded points of the time that a whole one takes. */
 async function killAtRandom(box, { prepare, check }) {
@@ -123,7 +123,8 @@ homeTest(
     await home.link("tree", "--exclude-root", "work/huge");
     const enormous = (path) => (Deno.truncateSync(box.write(path, ""), 2 ** 33), path);
     const capped = (command) =>
-      box.spawn(["sh", "-c", `ulimit -t 10; ulimit -d 2000000; exec cursor-id ${command}`]).done;
+      box.spawn(["sh", "-c", `${caps({ seconds: 10, megabytes: 2000 })} exec cursor-id ${command}`])
+        .done;
     for (
       const flags of ["--policy /dev/zero", "--jwks /dev/zero", "--ca-file /dev/zero", "</dev/zero"]
     ) {

@@ -1,6 +1,6 @@
 // The npm package's launcher, under Debian's sh and under the one of a Mac or of Fedora.
 import assert from "node:assert/strict";
-import { assertFails, BINARY, SECRET, test } from "../support/harness.ts";
+import { assertFails, BINARY, linuxTest, SECRET, test } from "../support/harness.ts";
 import { testIssuer } from "../support/issuer.ts";
 
 const VERIFY = "verify --aud api --team 123 token";
@@ -20,7 +20,7 @@ for (const shell of BINARY ? [] : ["sh", "bash --posix"]) {
       ["200 KB of functions", `$(printf 'BASH_FUNC_%s%%%%=%0100000d ' f 0 g 0)`],
     ]
   ) {
-    test(`under ${shell}, a child inherits ${what} unchanged`, async (box) => {
+    linuxTest(`under ${shell}, a child inherits ${what} unchanged`, async (box) => {
       await box.emulator();
       box.write("home/.npmrc", "");
       const [direct, launched] = await bothEnvironments(box, shell, variables);
@@ -28,7 +28,7 @@ for (const shell of BINARY ? [] : ["sh", "bash --posix"]) {
     });
   }
 
-  test(`under ${shell}, exec works in a folder whose name is not UTF-8`, async (box) => {
+  linuxTest(`under ${shell}, exec works in a folder whose name is not UTF-8`, async (box) => {
     await box.emulator();
     await box.sh(`mkdir "$(printf 'caf\\351')"`);
     const [direct, launched] = await bothEnvironments(box, shell, "", "caf*");

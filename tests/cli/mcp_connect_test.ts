@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
-import { assertFails, claimsOf, SECRET, test, until } from "../support/harness.ts";
+import { assertFails, caps, claimsOf, SECRET, test, until } from "../support/harness.ts";
 import {
   driveRelay,
   eventStream,
@@ -280,7 +280,9 @@ test("messages over the limit are refused in bounded memory, and large ones pass
       events: () => endless("text/event-stream", "data: "),
       echo: () => Response.json({ id, result: { content: [params.arguments] } }),
     })[params.name]());
-  const script = `ulimit -d 1500000; exec cursor-id mcp connect ${server.url}`;
+  const script = `${
+    caps({ seconds: 60, megabytes: 1500 })
+  } exec cursor-id mcp connect ${server.url}`;
   const relay = driveRelay(box.spawn(["sh", "-c", script], { stdin: "open" }));
   for (const name of ["json", "events"]) assert.match(await relay.call(name), /limit of 32 MiB/);
   assert.match(await relay.call("echo", { text: "x".repeat(33 * MIB) }), /limit of 32 MiB/);

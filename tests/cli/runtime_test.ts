@@ -1,6 +1,15 @@
 // What the caller's environment, signals and pipes may and may not do to any command.
 import assert from "node:assert/strict";
-import { assertFails, BINARY, claimsOf, ROOT, test, until } from "../support/harness.ts";
+import {
+  assertFails,
+  BINARY,
+  caps,
+  claimsOf,
+  linuxTest,
+  ROOT,
+  test,
+  until,
+} from "../support/harness.ts";
 import { testIssuer } from "../support/issuer.ts";
 import { rawSocket } from "../support/node_socket.ts";
 
@@ -37,19 +46,23 @@ test("serve listens where it says, whatever DENO_SERVE_ADDRESS is", async (box) 
 });
 
 for (const [command, added] of [["exec --aud a", ["CURSOR_ID_TOKEN_FILE"]], ["emulate", []]]) {
-  test(`the child of ${command} gets the caller's environment and nothing else`, async (box) => {
-    await box.emulator();
-    delete box.env.DENO_NO_UPDATE_CHECK;
-    // A shell would drop the first three and rewrite the next two. There is no node on this PATH.
-    const odd = { "a.b": "1", "INPUT_MY-NAME": "é\n", "BASH_FUNC_f%%": "() { :\n}", PWD: "/x" };
-    const env = { ...steering(box), ...odd, IFS: ":", PATH: "/usr/bin:/bin", bundle: "mine" };
-    const lines = await box.ok([...command.split(" "), "--", "env", "-0"], { env });
-    const got = Object.fromEntries(
-      lines.split("\0").filter(Boolean).map((entry) => /^([^=]+)=(.*)$/s.exec(entry).slice(1)),
-    );
-    const set = [...added, "CURSOR_AGENT_SOCKET", "CURSOR_ID_ISSUER"].map((it) => [it, got[it]]);
-    assert.deepEqual(got, { ...box.env, ...env, ...Object.fromEntries(set) });
-  });
+  // Without /proc, the package cannot get back what its launcher's shell has changed.
+  (BINARY ? test : linuxTest)(
+    `the child of ${command} gets the caller's environment and nothing else`,
+    async (box) => {
+      await box.emulator();
+      delete box.env.DENO_NO_UPDATE_CHECK;
+      // A shell would drop the first three and rewrite the next two. There is no node on this PATH.
+      const odd = { "a.b": "1", "INPUT_MY-NAME": "é\n", "BASH_FUNC_f%%": "() { :\n}", PWD: "/x" };
+      const env = { ...steering(box), ...odd, IFS: ":", PATH: "/usr/bin:/bin", bundle: "mine" };
+      const lines = await box.ok([...command.split(" "), "--", "env", "-0"], { env });
+      const got = Object.fromEntries(
+        lines.split("\0").filter(Boolean).map((entry) => /^([^=]+)=(.*)$/s.exec(entry).slice(1)),
+      );
+      const set = [...added, "CURSOR_AGENT_SOCKET", "CURSOR_ID_ISSUER"].map((it) => [it, got[it]]);
+      assert.deepEqual(got, { ...box.env, ...env, ...Object.fromEntries(set) });
+    },
+  );
 }
 
 test("under nohup, exec and its command outlive a hang-up of their group", async (box) => {
@@ -161,7 +174,7 @@ for (
       socket.write(head, flood);
     });
     for (const command of ["issue --aud a", "meta --json"]) {
-      const script = `ulimit -t 10; ulimit -d 2000000; exec cursor-id ${command}`;
+      const script = `${caps({ seconds: 10, megabytes: 2000 })} exec cursor-id ${command}`;
       assertFails(await box.spawn(["sh", "-c", script]).done, 69, /limit of 256 KiB/);
     }
   });

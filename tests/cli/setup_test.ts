@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { agentTest } from "../support/agent_home.ts";
-import { assertFails, claimsOf, ROOT, SECRET } from "../support/harness.ts";
+import { assertFails, caps, claimsOf, ROOT, SECRET } from "../support/harness.ts";
 import { ROLE } from "../support/sts.ts";
 import { everyKind, SETUP, snapshot, writeTargets } from "../support/targets.ts";
 
@@ -298,7 +298,7 @@ agentTest("a tool's file that is too large is refused quickly", async (box) => {
   for (const [name, filler, bytes] of cases) {
     const path = box.write(`home/${name}`, filler && filler.repeat(bytes));
     Deno.truncateSync(path, bytes);
-    const capped = ["sh", "-c", "ulimit -d 1000000; ulimit -t 30; exec cursor-id setup"];
+    const capped = ["sh", "-c", `${caps({ seconds: 30, megabytes: 1000 })} exec cursor-id setup`];
     assertFails(await box.spawn(capped).done, 2, /config is larger than the limit/);
     Deno.removeSync(path);
   }

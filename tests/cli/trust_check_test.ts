@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { assertFails, test } from "../support/harness.ts";
+import { assertFails, caps, test } from "../support/harness.ts";
 import {
   allow,
   assumedBy,
@@ -379,7 +379,11 @@ test("trust check exits 2 for what it cannot read, and names the cause", async (
 
 test("trust check refuses or gives up on enormous input, under a cap on memory and time", async (box) => {
   const capped = (file) =>
-    box.spawn(["sh", "-c", `ulimit -t 20; ulimit -d 2000000; exec cursor-id trust check ${file}`])
+    box.spawn([
+      "sh",
+      "-c",
+      `${caps({ seconds: 20, megabytes: 2000 })} exec cursor-id trust check ${file}`,
+    ])
       .done;
   assertFails(await capped("/dev/zero"), 2, /limit of 32 MiB/);
   assertFails(await capped(box.write("deep", "[".repeat(1e6) + "]".repeat(1e6))), 2, /nested/);

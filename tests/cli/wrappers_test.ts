@@ -1,8 +1,8 @@
 // Plain commands under "for", as they are typed in a shell after setup.
 import assert from "node:assert/strict";
 import { agentTest } from "../support/agent_home.ts";
-import { assertFails, BINARY, SECRET, test, until } from "../support/harness.ts";
-import { fakeStores, linuxTest, withVariables, writeEnv } from "../support/secret_stores.ts";
+import { assertFails, BINARY, linuxTest, SECRET, test, until } from "../support/harness.ts";
+import { fakeStores, withVariables, writeEnv } from "../support/secret_stores.ts";
 import { SETUP, snapshot } from "../support/targets.ts";
 
 const SHOW = 'echo "${0##*/} ${V_A-none} ${V_B-none}"';

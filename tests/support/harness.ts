@@ -26,6 +26,18 @@ export function test(name, body) {
   });
 }
 
+/** A test of what only Linux can do. Elsewhere the output lists it as ignored. */
+export function linuxTest(name, body) {
+  if (Deno.build.os === "linux") test(`on Linux, ${name}`, body);
+  else Deno.test.ignore(`on Linux alone, ${name}`, () => {});
+}
+
+/** Shell commands that stop a runaway. A Mac refuses a cap on memory, so there only time is capped. */
+export function caps({ seconds, megabytes }) {
+  const memory = Deno.build.os === "linux" ? `ulimit -d ${megabytes * 1000};` : "";
+  return `ulimit -t ${seconds}; ${memory}`;
+}
+
 /** Waits for a condition, and returns its value. The limit only stops a broken test. */
 export async function until(condition, what = String(condition)) {
   for (const end = Date.now() + 60_000; Date.now() < end;) {

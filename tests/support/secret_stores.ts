@@ -1,13 +1,7 @@
 // Targets files with variables, and a stand-in for every secret manager.
-import { SECRET, test } from "./harness.ts";
+import { SECRET } from "./harness.ts";
 import { fakeSts } from "./sts.ts";
 import { everyKind, fakeClouds } from "./targets.ts";
-
-/** A test of what only Linux can do. Elsewhere the output lists it as ignored. */
-export function linuxTest(name, body) {
-  if (Deno.build.os === "linux") test(`on Linux, ${name}`, body);
-  else Deno.test.ignore(`on Linux alone, ${name}`, () => {});
-}
 
 export function writeEnv(box, env, targets) {
   return box.write(".cursor/identity.jsonc", { targets, env });
