@@ -68,16 +68,19 @@ export async function planLaptop(bridge: Bridge, request: LaptopRequest): Promis
   const warnings = table.problems.map(({ error }) => reasonOf(error));
   for (const name of request.linkOnly) needs.note(linkOnlyUrl(rows, name), "cursor-sign-in");
 
+  for (const { url, signIns } of rows) {
+    if (url && signIns.length > 0 && needs.of(url) !== "cursor-sign-in") needs.note(url, "sign-in");
+  }
+  // One that needed no sign-in is asked again, since it may have begun to.
   const unsettled = rows.filter((row) =>
-    !hasOwnKey(row) && row.declared && needs.of(row.url) !== "cursor-sign-in" &&
-    !(row.signIn && isUsable(row.signIn) && (row.declared.route || isUsersOwn(row.declared)))
+    row.declared && !hasOwnKey(row) && (needs.of(row.url) ?? "nothing") === "nothing"
   );
   bridge.deadline.report("asking the servers whether they need a sign-in");
   const answers = await askAll(unsettled, { env: bridge.env, limitMs: request.limitMs });
   for (const row of unsettled) {
     const { result, reason } = answers.get(row) ?? {};
     // Some servers list their tools to anyone, and want a sign-in only for a call.
-    const wasSignedIn = row.signIn || row.state === "signed-in";
+    const wasSignedIn = row.state === "signed-in";
     if (row.url && (result === "accepted" || result === "refused")) {
       needs.note(row.url, result === "refused" || wasSignedIn ? "sign-in" : "nothing");
     } else if (row.declared && isUsersOwn(row.declared) && !needs.of(row.url)) {

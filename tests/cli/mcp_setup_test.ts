@@ -211,3 +211,14 @@ for (const [manager, file] of [["systemctl", UNIT_FILE], ["launchctl", PLIST_FIL
     },
   );
 }
+
+laptopTest(
+  "a sign-in that login has made is used, and serves only one name",
+  async (laptop, box) => {
+    const linear = laptop.provider();
+    laptop.declare(undefined, { linear: linear.url, work: linear.url });
+    await box.run("mcp login linear");
+    const { signIn, route } = (await laptop.setup()).plan;
+    assert.deepEqual([signIn, route, linear.visits()], [["work"], ["linear", "work"], 2]);
+  },
+);
