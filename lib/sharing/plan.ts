@@ -17,7 +17,7 @@ import { shellCommand } from "../system/text.ts";
 import { askAll } from "./ask.ts";
 import type { Needs } from "./needs.ts";
 import { findServiceManager, isServiceReady, type ServiceManager } from "./service.ts";
-import { hasOwnKey, readTable, type ServerRow, type ServerTable } from "./table.ts";
+import { hasOwnKey, readTable, type ServerRow, type ServerTable, withNeeds } from "./table.ts";
 
 export interface LaptopRequest {
   /** Each stands for its whole repository. */
@@ -55,6 +55,8 @@ export interface LaptopPlan {
   /** The worktrees of each repository. */
   repositories: Map<string, string[]>;
   needs: Needs;
+  /** The table before any step. */
+  rows: ServerRow[];
   relay: RelayStep[];
   links: LinkPlan;
   /** What will be left as it is although it should not be. */
@@ -101,7 +103,7 @@ export async function planLaptop(bridge: Bridge, request: LaptopRequest): Promis
     }
   });
   const links = await planLinks(bridge, { table, repositories, request });
-  return { request, repositories, needs, relay, links, warnings };
+  return { request, repositories, needs, rows: withNeeds(rows, needs), relay, links, warnings };
 }
 
 /** Those of an earlier run count too, so that a run from any folder brings them up to date. */

@@ -95,6 +95,11 @@ export function readTable(
   return { rows, problems, needs, linked, bridgeFailure };
 }
 
+/** The rows as they are once their servers have been asked what they need. */
+export function withNeeds(rows: ServerRow[], needs: Needs): ServerRow[] {
+  return rows.map((row) => classified({ ...row, need: needs.of(row.url) }));
+}
+
 type Facts = Omit<ServerRow, "via" | "state">;
 
 function classified(facts: Facts): ServerRow {

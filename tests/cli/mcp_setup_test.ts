@@ -63,7 +63,7 @@ laptopTest("a dry run, and a run that nobody agreed to, change nothing", async (
   const before = files();
   assert.match(
     await box.ok("mcp setup --dry-run", { cwd }),
-    /sign in to linear[^]*link 1 worktree/,
+    /sign in to linear[^]*link 1 worktree[^]*linear .* not signed in/,
   );
   assertFails(await box.run("mcp setup", { cwd }), 2, /add --yes/);
   assertFails(await box.run("mcp setup --yes missing"), 2, /not a folder/);

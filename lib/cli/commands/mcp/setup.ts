@@ -102,7 +102,9 @@ async function setUp(
 
   const home = findBridgeHome(env);
   const workspaces = [...plan.repositories.values()].flat();
-  const { rows } = readTable({ ...bridge, home }, { workspaces, needs: plan.needs });
+  const { rows } = flags["dry-run"]
+    ? plan
+    : readTable({ ...bridge, home }, { workspaces, needs: plan.needs });
   const isRerouted = plan.relay.some(({ server, edit }) =>
     edit && rows.some(({ declared }) => declared?.name === server.name && declared.route)
   );
