@@ -276,3 +276,52 @@ homeTest("spent tokens beside another client are left alone", async (home) => {
   await home.settle();
   assert.deepEqual(home.entries("linear", "other", "tree"), [mixed, signIn("a", 1)]);
 });
+
+for (const where of ["other", "tree"]) {
+  bothWaysTest(
+    `an agent whose account was signed out replaces no sign-in made in ${where}`,
+    async (home) => {
+      await home.share({ slack: tokensOnly("a") });
+      await home.link("next");
+      home.change("tree", { slack: undefined });
+      await home.settle();
+      home.save(where, { slack: tokensOnly("b") });
+      await home.settle();
+      home.save("tree", { slack: tokensOnly("a", 1) });
+      assert.deepEqual(await home.settle(), ["slack doubtful"]);
+      assert.deepEqual(
+        [home.master.slack, home.auth("next").slack],
+        Array(2).fill(tokensOnly("b")),
+      );
+    },
+  );
+}
+
+homeTest("tokens in doubt go to no other URL, and unlink takes them away", async (home, box) => {
+  for (const name of ["main", "other", "tree"]) home.declare(name, { slack: PRODUCTION });
+  await home.share({ slack: tokensOnly("a") });
+  home.save("other", { slack: tokensOnly("b") });
+  await home.sync();
+  home.save("tree", { slack: tokensOnly("b", 1) });
+  await home.sync();
+  for (const [slack, expected] of [[STAGING, undefined], [PRODUCTION, tokensOnly("b", 1)]]) {
+    home.declare("tree", { slack });
+    await home.settle();
+    assert.deepEqual(home.auth("tree").slack, expected);
+  }
+  await box.ok("bridge unlink work/tree");
+  assert.equal(box.stat(home.authPath("tree")), undefined);
+});
+
+homeTest("unlink gives nothing back to a project that is now at another URL", async (home, box) => {
+  for (const name of ["main", "tree"]) home.declare(name, { linear: PRODUCTION });
+  await home.share();
+  await home.link("main", "--adopt");
+  home.declare("main", { linear: STAGING });
+  await home.sync();
+  assertFails(await home.run("unlink", "main"), 0, /withheld .*linear is https:\/\/staging/);
+  assert.deepEqual([box.stat(home.authPath("main")), home.auth("tree").linear], [
+    undefined,
+    signIn("a"),
+  ]);
+});

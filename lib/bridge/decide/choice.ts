@@ -45,9 +45,9 @@ function anyOther({ offered }: Candidates): LedgerSignIn[] {
   return offered;
 }
 
-/** For a member that is being unlinked. */
+/** For a member that is being unlinked. Tokens in doubt may be a refresh of another project's. */
 function madeHere({ byMaker }: Candidates, { slug }: Place): LedgerSignIn[] {
-  return byMaker.get(slug) ?? [];
+  return (byMaker.get(slug) ?? []).filter(({ confinedBy }) => confinedBy !== "doubt");
 }
 
 export function candidatesOf(server: ServerDraft): Candidates {
@@ -89,7 +89,9 @@ function rowsFor({ role, gets }: Place): Row[] {
 }
 
 function isSafeIn(server: ServerDraft, place: Place, signIn: LedgerSignIn): boolean {
-  if (place.gets === "own" || server.isConfined(signIn)) return true;
+  // What is kept to its own project is there as it would be without the bridge.
+  if (server.isConfined(signIn) && signIn.confinedBy !== "doubt") return true;
+  if (place.gets === "own") return !server.isElsewhere(place, signIn.endpoint);
   // With a fixed client, a sign-in made in an excluded project would pass for a refresh.
   if (place.exclusion === "user" && !server.hasOwnClient(signIn)) return false;
   const offer = { server: server.record.name, made: signIn.endpoint };

@@ -131,7 +131,9 @@ function holdingsAfter(
       holdings.set(place, { ...held, view: undefined });
     }
   }
-  return [...holdings.values()].filter((it) => it.ids.length > 0 || it.isBare || it.view);
+  return [...holdings.values()].filter((it) =>
+    it.ids.length > 0 || it.isBare || it.view || it.switchedAt
+  );
 }
 
 /** Leaves out old sign-ins that no file holds, and the entries that only sources need. */

@@ -82,7 +82,7 @@ function staleCopy(server: ServerDraft, { place, entry, holding }: Found): RowOu
 }
 
 /**
- * Row 3: after the bridge has switched a member's account at a fixed client, a refresh there may
+ * Row 3: after a member's account at a fixed client has been switched, a refresh there may
  * be of either account, since a running agent keeps the one that it loaded. It stays in that member.
  */
 function doubtfulRefresh(server: ServerDraft, found: Found): RowOutcome {
@@ -97,7 +97,8 @@ function doubtfulRefresh(server: ServerDraft, found: Found): RowOutcome {
     "doubtful",
     `the tokens saved ${whereAt(place.slug)} may be of an earlier account, so they stay there`,
   );
-  return Object.assign(addSignIn(server, place, entry), { confinedBy: "doubt" });
+  const { endpoint } = present;
+  return Object.assign(addSignIn(server, place, entry), { confinedBy: "doubt", endpoint });
 }
 
 /** Row 4: unknown tokens that follow a sign-in's in one file are its refresh. */
@@ -148,7 +149,11 @@ function signOutOrLoss(server: ServerDraft, found: Found): RowOutcome {
     return "none";
   }
   // After a sign-out or a new registration, the next tokens here are a new sign-in.
-  if (signIn || registration) Object.assign(holding, { ids: [], switchedAt: undefined });
+  if (signIn || registration) holding.ids = [];
+  // A running agent still has the account, and its refresh would pass for one of the next account's.
+  if (signIn && place.role === "member" && !server.hasOwnClient(signIn)) {
+    holding.switchedAt = server.situation.snapshot.nowMs;
+  }
   if (!signIn || (place.role === "source" && place.slug !== signIn.madeIn)) return "none";
   // An entry that stays had its tokens refused, perhaps only because a member has spent them.
   if (registration && registration.client === signIn.client && signIn.refreshedInMember) {

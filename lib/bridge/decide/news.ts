@@ -20,7 +20,11 @@ export function newsOf(merged: Merged): BridgeEvent[] {
   }
   return [
     ...events,
-    ...withheldEvents(merged.withheld.filter(({ isHeld, member }) => isHeld || member.isJoining)),
+    ...withheldEvents(
+      merged.withheld.filter(({ isHeld, member }) =>
+        isHeld || member.isJoining || member.gets === "own"
+      ),
+    ),
     ...warningsOf(merged).map((message) => ({ type: "warning", message } as const)),
   ];
 }

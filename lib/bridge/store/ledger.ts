@@ -56,7 +56,7 @@ export interface Holding {
   isBare?: boolean;
   /** The `cursorView` of what the bridge last put there. */
   view?: string;
-  /** When the bridge gave it another account at a fixed client. An agent may have the earlier one. */
+  /** When it last gave up an account at a fixed client. A running agent may still have that one. */
   switchedAt?: number;
 }
 

@@ -52,8 +52,8 @@ export function* checkDoubt({ decision }: Survey): Iterable<Finding> {
         const message = `the ${server} tokens in ${folder} may be of the account that it had ` +
           "before, so they are not shared, and it gets no other project's refreshes";
         yield finding("tokens-in-doubt", { path, message, fix });
-      } else if (switched.has(slug)) {
-        const message = `${folder} was given another ${server} account. An agent there may still ` +
+      } else if (switched.has(slug) && contents.get(server)?.signIn) {
+        const message = `${folder} has had another ${server} sign-in. An agent there may still ` +
           "have the earlier one, so its next refresh will not be shared";
         yield finding("account-switched", { path, message, fix });
       }
