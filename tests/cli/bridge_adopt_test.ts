@@ -85,3 +85,21 @@ for (const name of ["main", "tree"]) {
     });
   }
 }
+
+for (const isMember of [false, true]) {
+  homeTest(`a moved repository keeps its own account (member: ${isMember})`, async (home, box) => {
+    home.workspace("own");
+    home.save("own", { linear: signIn("own") });
+    await home.share();
+    if (isMember) await home.link("own", "--adopt");
+    await box.sh("mv work/own work/moved");
+    home.worktree("branch", "moved");
+    for (const name of ["moved", "branch"]) await home.link(name);
+    await home.settle();
+    assert.deepEqual(home.entries("linear", "moved", "branch", "tree"), [
+      signIn("own"),
+      signIn("own"),
+      signIn("a"),
+    ]);
+  });
+}

@@ -5,6 +5,7 @@ import { authFilePath, projectDir } from "../../cursor/home.ts";
 import { listProjects } from "../../cursor/projects.ts";
 import { folderIdOf, repositoryOf, slugOf, trustedPath } from "../../cursor/workspace.ts";
 import { attempt } from "../../system/errors.ts";
+import { dirname } from "../../system/paths.ts";
 import { complaintOf, lstatIfExists } from "../../system/read.ts";
 import type { BridgeHome } from "../home.ts";
 import type { BridgeRequest } from "../request.ts";
@@ -62,6 +63,7 @@ export function observeProjects(
     project.exclusion = exclusionOf(project);
   }
 
+  addFormerRepositories(receivers, ledger);
   const repositories = new Set(receivers.flatMap((project) => project.repositories));
   function isIdle(project: Project): boolean {
     const record = records.get(project.slug);
@@ -125,6 +127,22 @@ function placeSource(project: Project, record: ProjectRecord | undefined, found:
 function repositoriesOf(folders: string[], recorded: string[] | undefined): string[] {
   const found = folders.map(repositoryOf);
   return recorded && found.every((it, i) => it === folders[i]) ? recorded : found;
+}
+
+/** A repository that has been moved keeps its accounts, which are on record under its old path. */
+function addFormerRepositories(members: Project[], ledger: Ledger): void {
+  const linked = ledger.members.map(({ workspaces, folderId }) => ({
+    folders: workspaces,
+    folderId,
+  }));
+  const known = [...ledger.projects, ...ledger.departed ?? [], ...linked];
+  const byId = Map.groupBy(known.filter(({ folderId }) => folderId), ({ folderId }) => folderId);
+  for (const member of members) {
+    const former = member.repositories.filter((it) => it.endsWith("/.git"))
+      .flatMap((it) => byId.get(folderIdOf(dirname(it))) ?? [])
+      .flatMap(({ folders = [] }) => folders.slice(0, 1).map((folder) => `${folder}/.git`));
+    member.repositories = [...new Set([...member.repositories, ...former])];
+  }
 }
 
 function readSource(
