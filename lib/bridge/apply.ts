@@ -7,12 +7,7 @@ import {
 } from "../cursor/auth_file.ts";
 import { formatJson } from "../cursor/exact_json.ts";
 import { CursorIdError, reasonOf } from "../system/errors.ts";
-import {
-  isStill,
-  recoverLeftoversOf,
-  removeUnlessSaved,
-  unlessSavedMeanwhile,
-} from "../system/file_version.ts";
+import { isStill, removeUnlessSaved, unlessSavedMeanwhile } from "../system/file_version.ts";
 import { makeFolder } from "../system/owner.ts";
 import { dirname } from "../system/paths.ts";
 import { reading, tooLarge } from "../system/read.ts";
@@ -125,7 +120,6 @@ function replace(
 ): boolean {
   const { path, info, file, role, contents } = place;
   const version = file ?? (info && { info });
-  recoverLeftoversOf(path);
   // What is the user's own, or could not be collected, is backed up.
   if (file && (role === "source" || (!file.entries && file.info.size > 0))) {
     if (!isStill(path, file)) return false;

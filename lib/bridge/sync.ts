@@ -2,8 +2,7 @@
 import { sleep } from "../system/deadline.ts";
 import { CursorIdError } from "../system/errors.ts";
 import { recoverLeftoversOf } from "../system/file_version.ts";
-import { leftoversIn, removeLeftovers } from "../system/leftovers.ts";
-import { dirname } from "../system/paths.ts";
+import { leftoversOf } from "../system/leftovers.ts";
 import { retry } from "../system/retry.ts";
 import { type Applied, apply, pretend } from "./apply.ts";
 import { type Bridge, locked } from "./bridge.ts";
@@ -74,12 +73,9 @@ export async function forget(bridge: Bridge, server: string): Promise<SyncReport
 
 /** Clears what a killed run left beside the files, and says whether there was anything. */
 function recoverFromKill({ snapshot: { home, projects } }: SyncDecision): boolean {
-  const paths = [home.master, ...projects.map(({ path }) => path)]
-    .filter((path) => leftoversIn(dirname(path)).length > 0);
-  for (const path of paths) {
-    recoverLeftoversOf(path);
-    removeLeftovers(dirname(path));
-  }
+  const paths = [home.master, home.ledger, ...projects.map(({ path }) => path)]
+    .filter((path) => leftoversOf(path).length > 0);
+  paths.forEach(recoverLeftoversOf);
   return paths.length > 0;
 }
 

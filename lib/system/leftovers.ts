@@ -18,17 +18,16 @@ export function leftoversIn(dir: string): string[] {
 }
 
 export function leftoversOf(path: string): string[] {
-  return leftoversIn(dirname(path)).filter((leftover) => leftover.startsWith(prefixOf(path)));
+  const prefix = prefixOf(path);
+  // A label has no dot, so those of `.bashrc.local` are not those of `.bashrc`.
+  return leftoversIn(dirname(path)).filter((leftover) =>
+    leftover.startsWith(prefix) && !leftover.slice(prefix.length, -SUFFIX.length).includes(".")
+  );
 }
 
 /** Removes those of one file. Another process that is writing that file just now would fail. */
 export function removeLeftoversOf(path: string): void {
   for (const leftover of leftoversOf(path)) attempt(() => Deno.removeSync(leftover));
-}
-
-/** Removes all those in a folder. Call it only under a lock that every writer there takes. */
-export function removeLeftovers(dir: string): void {
-  for (const path of leftoversIn(dir)) attempt(() => Deno.removeSync(path));
 }
 
 function prefixOf(path: string): string {

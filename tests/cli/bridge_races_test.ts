@@ -77,3 +77,14 @@ for (const KILL of ["", "yes"]) {
     assert.deepEqual(box.list("home/.config/cursor-id"), ["config.jsonc"]);
   });
 }
+
+homeTest(
+  "a sync leaves alone what was displaced from a file that is not its own",
+  async (home, box) => {
+    await home.share();
+    const others = [`${home.dir}/.mcp.json`, `${home.projectDir("tree")}/.mcp-auth.json.old`]
+      .map((prefix) => box.write(`${prefix}.replaced-a-b.cursor-id-tmp`, "a save"));
+    await home.sync();
+    assert.deepEqual(home.leftovers(), others);
+  },
+);
