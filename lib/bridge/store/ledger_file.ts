@@ -13,7 +13,7 @@ import type { Ledger } from "./ledger.ts";
 
 const VERSION = 2;
 /** Room for a full master with the entries that it replaced. */
-const MAX_LEDGER_BYTES = 256 * MIB;
+export const MAX_LEDGER_BYTES = 256 * MIB;
 
 /** Empty if there is no ledger. */
 export interface StoredLedger {

@@ -7,44 +7,45 @@ import { writeAtomic } from "../../system/write.ts";
 import { locked } from "../bridge.ts";
 import type { BridgeHome } from "../home.ts";
 import { moveAside } from "../store/backups.ts";
-import { readLedger } from "../store/ledger_file.ts";
+import { MAX_LEDGER_BYTES, readLedger } from "../store/ledger_file.ts";
 
 const LOCK_LIMIT_MS = 30 * SECOND;
+/** A file that is being overwritten may be seen twice before a sync finds it damaged. */
+const MAX_COPIES = 3;
 
-/** The last good ledger, in the watcher's memory. Without one, no sync knows the members. */
+/**
+ * The ledger's last versions, in the watcher's memory. Without a ledger, no sync knows the members.
+ * They are not parsed, which would double the watcher's size: the next sync tells if one is good.
+ */
 export class SpareLedger {
-  #home: BridgeHome;
-  #text?: string;
-  /** The file as it was last read, so that it is parsed only once. */
-  #version?: FileVersion;
+  #copies: Required<FileVersion>[] = [];
 
-  constructor(home: BridgeHome) {
-    this.#home = home;
-  }
+  constructor(private readonly home: BridgeHome) {}
 
   update(): void {
-    const info = attempt(() => Deno.lstatSync(this.#home.ledger));
-    if (!info || isStill(this.#home.ledger, this.#version)) return;
-    this.#version = { info };
-    this.#text = this.#stored() ?? this.#text;
+    const { ledger } = this.home;
+    const [info, last] = [attempt(() => Deno.lstatSync(ledger)), this.#copies.at(-1)];
+    if (!info?.isFile || info.size > MAX_LEDGER_BYTES) return;
+    if (last && isStill(ledger, { info: last.info })) return;
+    const bytes = attempt(() => Deno.readFileSync(ledger));
+    if (bytes) this.#copies = [...this.#copies, { info, bytes }].slice(-MAX_COPIES);
   }
 
-  /** Puts it in the place of a lost ledger. Says how that was lost, or nothing if there is no spare. */
+  /** Puts one in the place of a lost ledger. Says how that was lost, or nothing if there is no spare. */
   restore(): Promise<"damaged" | "deleted" | undefined> {
-    const home = this.#home;
+    const { home } = this;
     return locked({ home, deadline: new Deadline(LOCK_LIMIT_MS) }, () => {
-      const text = this.#text;
-      if (!text || text === this.#stored()) return undefined;
+      const others = this.#copies.filter((copy) => !isStill(home.ledger, copy));
       // A command that came first has started a new ledger, which may already say more.
-      if (this.#stored()) return "damaged";
+      const isNew = others.length === this.#copies.length;
+      if (isNew && attempt(() => readLedger(home).text)) return "damaged";
+      const spare = others.pop();
+      this.#copies = others;
+      if (!spare) return undefined;
       const isDamaged = !!lstatIfExists(home.ledger);
       if (isDamaged) moveAside(home.ledger);
-      writeAtomic(home.ledger, text, { durable: true });
+      writeAtomic(home.ledger, spare.bytes, { durable: true });
       return isDamaged ? "damaged" : "deleted";
     });
-  }
-
-  #stored(): string | undefined {
-    return attempt(() => readLedger(this.#home).text);
   }
 }

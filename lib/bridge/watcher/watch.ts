@@ -111,7 +111,7 @@ class Watch {
     this.#changes.reset();
     this.#spare.update();
     const { lines, files, listings, failure, end, isLedgerLost } = await this.#sync();
-    this.#spare.update();
+    if (!isLedgerLost) this.#spare.update();
     this.#log(...lines, ...failure ? [failure] : []);
     this.#failures = failure ? this.#failures + 1 : 0;
     if (files) [this.#files, this.#lastSyncMs] = [files, Date.now()];
