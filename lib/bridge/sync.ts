@@ -10,6 +10,7 @@ import { decide, type SyncDecision, unknownServer } from "./decide/decide.ts";
 import { needsFullLook } from "./decide/quick_look.ts";
 import { type BridgeEvent, reportOf, type SyncReport } from "./events.ts";
 import { observe } from "./observe/observe.ts";
+import type { Look } from "./observe/projects.ts";
 import type { BridgeRequest, SyncRequest } from "./request.ts";
 
 /** Cursor 1.2.0 empties a file before it writes. Replacing it in between would lose that write. */
@@ -20,8 +21,12 @@ export interface CarriedOut extends Pick<Applied, "ledger" | "events"> {
 }
 
 /** Observes and decides. It changes nothing, and needs no lock. */
-export function preview(bridge: Bridge, request: BridgeRequest): SyncDecision {
-  const decision = decide(observe(bridge, request, "quick"), request);
+export function preview(
+  bridge: Bridge,
+  request: BridgeRequest,
+  look: Look = "quick",
+): SyncDecision {
+  const decision = decide(observe(bridge, request, look), request);
   return needsFullLook(decision) ? decide(observe(bridge, request, "full"), request) : decision;
 }
 

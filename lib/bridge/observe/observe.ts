@@ -15,10 +15,7 @@ import { readMaster } from "../store/master.ts";
 import { launchRecord, readDeclarations } from "./declarations.ts";
 import { exclusionTest, resolveRoot, statedRoots } from "./exclusions.ts";
 import { loadLedger } from "./load_ledger.ts";
-import { observeProjects } from "./projects.ts";
-
-/** A quick look leaves the idle sources unread if none has changed. A full one reads them all. */
-export type Look = "quick" | "full";
+import { type Look, observeProjects } from "./projects.ts";
 
 export function observe(bridge: Bridge, request: BridgeRequest, look: Look): Snapshot {
   const { home, env, config } = bridge;
@@ -40,9 +37,13 @@ export function observe(bridge: Bridge, request: BridgeRequest, look: Look): Sna
     userHome: userHome(env),
     exclusionOf: exclusionTest(excludedRoots, userHome(env)),
     takesNews: request.kind !== "unlink" && !config.isBroken,
-    readsIdle: look === "full",
+    look,
   });
   if (idle.length === 0) ledger.servers = ledger.servers.map(unpack);
+  // `idle` stays, to mark the records that may need a full look.
+  else if (look === "survey") {
+    ledger.servers = ledger.servers.map((it) => ({ ...it, ...unpack(it) }));
+  }
 
   const globalServers = readMcpConfig(home.globalServers);
   const workspaces = projects.flatMap(({ folders }) => folders).concat(ledger.formerLinks ?? []);

@@ -14,6 +14,12 @@ import type { Ledger, Member, ProjectRecord } from "../store/ledger.ts";
 import { destinationAt } from "./destination.ts";
 import type { Whereabouts } from "./exclusions.ts";
 
+/**
+ * A quick look leaves the idle sources out if none has changed, and a full one reads them all. A
+ * survey lists them with what the ledger says that they hold, and its decision is never applied.
+ */
+export type Look = "quick" | "survey" | "full";
+
 interface ProjectOptions {
   ledger: Ledger;
   request: BridgeRequest;
@@ -21,7 +27,7 @@ interface ProjectOptions {
   exclusionOf(project: Whereabouts): Exclusion | undefined;
   /** Without this, a source gives only the refreshes and sign-outs of what is in use. */
   takesNews: boolean;
-  readsIdle: boolean;
+  look: Look;
 }
 
 export function observeProjects(
@@ -74,7 +80,7 @@ export function observeProjects(
   // What the ledger knows of idle sources is packed together, so it is all of them or none.
   const idle = ledger.projects.filter(({ stamp }) => stamp);
   const active = sources.filter((project) => !isIdle(project));
-  const skipsIdle = !options.readsIdle && sources.length - active.length === idle.length;
+  const skipsIdle = options.look !== "full" && sources.length - active.length === idle.length;
 
   const held = heldNames(ledger);
   const toRead = skipsIdle ? active : sources;
@@ -82,7 +88,9 @@ export function observeProjects(
   for (const project of toRead) {
     readSource(project, { ...options, record: records.get(project.slug), held });
   }
-  const projects = [...receivers, ...toRead].sort((a, b) => a.slug < b.slug ? -1 : 1);
+  const projects = [...receivers, ...options.look === "survey" ? sources : toRead].sort((a, b) =>
+    a.slug < b.slug ? -1 : 1
+  );
   return { projects, idle: skipsIdle ? idle : [] };
 }
 

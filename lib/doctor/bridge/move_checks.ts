@@ -7,14 +7,13 @@ import { isFolder } from "../../system/read.ts";
 import { shellCommand } from "../../system/text.ts";
 import type { Finding } from "../finding.ts";
 import { finding } from "./findings.ts";
-import type { Survey } from "./survey.ts";
+import { signedInTest, type Survey } from "./survey.ts";
 
 export function* checkMoves({ decision }: Survey): Iterable<Finding> {
   if (!decision) return;
   const { projects, ledger } = decision.snapshot;
-  const signedIn = projects.filter(({ member, entries = [] }) =>
-    member || [...entries].some(([, { tokens }]) => tokens)
-  );
+  const isSignedIn = signedInTest(decision);
+  const signedIn = projects.filter((project) => project.member || isSignedIn(project));
   const lost = new Map<string | undefined, string>();
   for (const { folders: [folder], folderId } of [...ledger.departed ?? [], ...signedIn]) {
     if (folder && folderId && !isFolder(folder)) lost.set(folderId, folder);

@@ -7,24 +7,21 @@ import { shellCommand } from "../../system/text.ts";
 import type { Finding } from "../finding.ts";
 import { BY_SYNC, editCommand, moveAwayCommand, restricting } from "../fixes.ts";
 import { finding } from "./findings.ts";
-import { linkCommandFor, type Survey } from "./survey.ts";
+import { linkCommandFor, signedInTest, type Survey } from "./survey.ts";
 
 export function* checkSourceFiles({ home, projects, decision }: Survey): Iterable<Finding> {
-  const holders = new Set<string>();
-  for (const { holdings } of decision?.records ?? []) {
-    for (const { place, tokens } of holdings) if (tokens) holders.add(place);
-  }
-  for (const { slug, path, info, problem, entries = [], member, file } of projects) {
+  const isSignedIn = signedInTest(decision);
+  for (const project of projects) {
+    const { slug, path, info, problem, member, file } = project;
     if (member && file) continue;
     if (problem) {
       // Moving it away would also end the sharing of what it supplied before.
-      const discard = holders.has(slug) ? editCommand(path) : moveAwayCommand(path);
+      const discard = isSignedIn(project) ? editCommand(path) : moveAwayCommand(path);
       const fix = problem.endsWith("permission denied")
         ? shellCommand("chmod", "-R", "u+rwX", projectDir(home, slug))
         : discard;
       yield finding("source-invalid", { path, message: `it ${problem}, so it is skipped`, fix });
-    } else if (info?.isFile && info.mode! & 0o044) {
-      if (!holders.has(slug) && ![...entries].some(([, { tokens }]) => tokens)) continue;
+    } else if (info?.isFile && (info.mode ?? 0) & 0o044 && isSignedIn(project)) {
       const message = "its mode lets other users read its tokens";
       yield finding("source-mode", { path, message, ...restricting(path) });
     }

@@ -1,11 +1,11 @@
 import type { Bridge, HomeAccess } from "../../bridge/bridge.ts";
 import { configPath, readConfig } from "../../bridge/config.ts";
-import { decide, type SyncDecision } from "../../bridge/decide/decide.ts";
+import type { SyncDecision } from "../../bridge/decide/decide.ts";
 import { linkCommand } from "../../bridge/decide/linking.ts";
-import { observe } from "../../bridge/observe/observe.ts";
 import { observeProjects } from "../../bridge/observe/projects.ts";
 import type { Project } from "../../bridge/snapshot.ts";
 import { emptyLedger } from "../../bridge/store/ledger.ts";
+import { preview } from "../../bridge/sync.ts";
 import { checkProjectsRoot } from "../../cursor/projects.ts";
 import { type Env, userHome } from "../../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
@@ -57,7 +57,7 @@ export function surveyHome(access: HomeAccess, env: Env): Survey {
     return survey;
   }
   try {
-    survey.decision = survey.bridge && decide(observe(survey.bridge, request, "full"), request);
+    survey.decision = survey.bridge && preview(survey.bridge, request, "survey");
   } catch (error) {
     const isReported = error instanceof CursorIdError && REPORTED_ELSEWHERE.includes(error.code);
     const fix = "cursor-id bridge sync --dry-run  # says how to put it right";
@@ -69,11 +69,19 @@ export function surveyHome(access: HomeAccess, env: Env): Survey {
     exclusionOf: () => undefined,
     request,
     takesNews: true,
-    readsIdle: true,
-  };
+    look: "full",
+  } as const;
   survey.projects = survey.decision?.snapshot.projects ??
     attempt(() => observeProjects(home, everything).projects) ?? [];
   return survey;
+}
+
+/** Tells whether a project has tokens, by its file or, where that was not read, by the ledger. */
+export function signedInTest(decision: SyncDecision | undefined): (project: Project) => boolean {
+  const holdings = decision?.records.flatMap(({ holdings }) => holdings) ?? [];
+  const holders = new Set(holdings.filter(({ tokens }) => tokens).map(({ place }) => place));
+  return ({ slug, entries = [] }) =>
+    holders.has(slug) || [...entries].some(([, { tokens }]) => tokens);
 }
 
 /** `cursor-id bridge link` for a project, or where its folder is unknown, how to run it. */
