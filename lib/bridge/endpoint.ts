@@ -37,7 +37,7 @@ export function isSameServer(a: Endpoint, b: Endpoint): boolean {
   // Where a URL cannot be worked out, one line of one file still means one server.
   if (!a.url || !b.url) return a.file === b.file && a.declared === b.declared;
   // A key in the query may be set where Cursor runs, and not where cursor-id does.
-  const isOpen = !!(a.needs || b.needs) && a.declared === b.declared;
+  const isOpen = !!(a.needs || b.needs) && (a.declared ?? a.url) === (b.declared ?? b.url);
   return isOpen ? withoutQuery(a.url) === withoutQuery(b.url) : a.url === b.url;
 }
 
