@@ -136,3 +136,9 @@ homeTest("consent is not given for another folder with the same slug", async (ho
   await join(home, "a_b", { trustEndpoints: true });
   assert.deepEqual(home.auth("a-b"), {});
 });
+
+homeTest("an excluded project's sign-ins cannot be adopted", async (home, box) => {
+  home.config({ exclude_roots: [box.path("work/private")] });
+  home.save("private/app", { linear: signIn("p") });
+  assert.equal(await join(home, "private/app", { adopt: true }), "refused");
+});
