@@ -7,6 +7,7 @@ import { sync } from "../../lib/bridge/sync.ts";
 import { workspaceAt } from "../../lib/cursor/workspace.ts";
 import { bridgeIn } from "../support/bridge.ts";
 import { homeTest, registration, signIn, tokensOnly } from "../support/cursor_home.ts";
+import { interceptRenames } from "../support/renames.js";
 
 const [GOOD, OTHER, THIRD] = ["good", "other", "third"].map((host) => `https://${host}.test/mcp`);
 
@@ -141,4 +142,15 @@ homeTest("an excluded project's sign-ins cannot be adopted", async (home, box) =
   home.config({ exclude_roots: [box.path("work/private")] });
   home.save("private/app", { linear: signIn("p") });
   assert.equal(await join(home, "private/app", { adopt: true }), "refused");
+});
+
+homeTest("the master waits for a link that must go first", async (home, box) => {
+  home.declare("tree", { linear: OTHER });
+  await join(home, "tree");
+  signInAt(home, "main", GOOD);
+  box.defer(interceptRenames({
+    before: (target) => assert.notEqual(target, home.authPath("tree"), "the disk is full"),
+  }));
+  await assert.rejects(syncNow(home), /the disk is full/);
+  assert.deepEqual(home.auth("tree"), {});
 });
