@@ -36,8 +36,8 @@ export type BridgeRequest =
   | SyncRequest
   | LinkRequest
   | { kind: "unlink"; slugs: string[] | "all" }
-  /** Sign every member out of a server. */
-  | { kind: "forget"; server: string }
+  /** Sign every member out of a server. With `url`, a sign-in made at another URL stays. */
+  | { kind: "forget"; server: string; url?: string }
   /** Nothing will be watching, so leave each refresh token that may rotate with one holder. */
   | { kind: "stop" };
 

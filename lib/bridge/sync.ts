@@ -70,9 +70,9 @@ export async function sync(
 }
 
 /** Signs every member out of a server. */
-export async function forget(bridge: Bridge, server: string): Promise<SyncReport> {
+export async function forget(bridge: Bridge, server: string, url?: string): Promise<SyncReport> {
   if (!bridge.home.exists) throw unknownServer(server, []);
-  const { events } = await locked(bridge, () => carryOut(bridge, { kind: "forget", server }));
+  const { events } = await locked(bridge, () => carryOut(bridge, { kind: "forget", server, url }));
   return reportOf(events);
 }
 

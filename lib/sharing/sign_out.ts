@@ -20,6 +20,6 @@ export async function signOutOfLinks(
   const linked = new Set(
     same.flatMap(({ links }) => links.filter(({ signIn }) => signIn)).map((it) => it.workspace),
   );
-  if (linked.size > 0) await forget(bridge, name);
+  if (linked.size > 0) await forget(bridge, name, url.href);
   return { linked: linked.size, hasOwnLeft: same.some(({ ownSignIns }) => ownSignIns > 0) };
 }

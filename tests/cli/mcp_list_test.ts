@@ -56,6 +56,25 @@ laptopTest("logout signs the linked projects out too", async (laptop, box) => {
   assertFails(await box.run("mcp login api"), 2, /agent mcp login plugin-chat-api/);
 });
 
+laptopTest(
+  "logout leaves a server of the same name at another URL signed in",
+  async (laptop, box) => {
+    const folders = {};
+    for (const name of ["blog", "shop"]) {
+      folders[name] = await laptop.repository(name, { api: { url: laptop.provider().url } });
+      await laptop.addWorktree(`${name}-fix`, name);
+      laptop.save(name, { api: signIn(name) });
+    }
+    await laptop.setup(Object.values(folders));
+    const kept = laptop.entries("api", "blog", "blog-fix");
+    assert.ok(kept.every(Boolean));
+    await box.ok("mcp logout api", { cwd: folders.shop });
+    await box.ok("bridge sync");
+    assert.deepEqual(laptop.entries("api", "shop", "shop-fix"), [undefined, undefined]);
+    assert.deepEqual(laptop.entries("api", "blog", "blog-fix"), kept);
+  },
+);
+
 laptopTest("login takes several names, and goes on after a failure", async (laptop, box) => {
   const [a, b, c] = [{}, { "/register": () => status(403) }, {}].map((it) => laptop.provider(it));
   laptop.declare(undefined, { a: a.url, b: b.url, c: c.url });

@@ -26,11 +26,20 @@ export function settle(server: ServerDraft): void {
   if (request.kind === "link" && request.restarted) endDoubt(server);
   pickShared(server, revived);
   if (request.kind === "forget" && request.server === record.name) {
-    for (const it of record.signIns) if (it.confinedBy !== "exclusion") signOut(it, record.nextId);
-    record.signedOut = true;
+    const isSpared = (signIn?: LedgerSignIn) => isAtAnotherUrl(signIn, request.url);
+    for (const it of record.signIns) {
+      if (it.confinedBy !== "exclusion" && !isSpared(it)) signOut(it, record.nextId);
+    }
+    if (!isSpared(server.byId.get(record.shared))) record.signedOut = true;
     server.note("signed-out", "forgotten");
   }
   pickRegistration(server);
+}
+
+/** A URL that needs an unset variable may be the same one, so it does not count as another. */
+function isAtAnotherUrl(signIn: LedgerSignIn | undefined, url?: string): boolean {
+  const made = signIn?.endpoint;
+  return !!url && !!made?.url && !made.needs && made.url !== url;
 }
 
 /** Follows what has become of the project that a sign-in was made in. */
