@@ -1,6 +1,7 @@
 // The temporary files that stand beside a file while it is replaced. Only a kill leaves one behind.
 import { attempt } from "./errors.ts";
 import { basename, dirname } from "./paths.ts";
+import { entriesIn } from "./read.ts";
 
 const SUFFIX = ".cursor-id-tmp";
 
@@ -13,8 +14,9 @@ export function isTemporaryName(name: string): boolean {
 }
 
 export function leftoversIn(dir: string): string[] {
-  const entries = attempt(() => [...Deno.readDirSync(dir)]) ?? [];
-  return entries.filter(({ name }) => isTemporaryName(name)).map(({ name }) => `${dir}/${name}`);
+  return entriesIn(dir).filter(({ name }) => isTemporaryName(name)).map(({ name }) =>
+    `${dir}/${name}`
+  );
 }
 
 export function leftoversOf(path: string): string[] {

@@ -96,10 +96,16 @@ export function isFolder(path: string): boolean {
   return attempt(() => Deno.statSync(path).isDirectory) ?? false;
 }
 
+/** What is in `dir`, in no order. Nothing if it cannot be listed. */
+export function entriesIn(dir: string): Deno.DirEntry[] {
+  return attempt(() => [...Deno.readDirSync(dir)]) ?? [];
+}
+
 /** The paths of the folders in `dir`, or of links to them, in order. None if it cannot be listed. */
 export function foldersIn(dir: string): string[] {
-  const entries = attempt(() => [...Deno.readDirSync(dir)]) ?? [];
-  return entries.filter((it) => it.isDirectory || (it.isSymlink && isFolder(`${dir}/${it.name}`)))
+  return entriesIn(dir).filter((it) =>
+    it.isDirectory || (it.isSymlink && isFolder(`${dir}/${it.name}`))
+  )
     .map(({ name }) => `${dir}/${name}`).sort();
 }
 

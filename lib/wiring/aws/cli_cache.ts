@@ -13,7 +13,7 @@ import { attempt } from "../../system/errors.ts";
 import { acquireLock } from "../../system/lock.ts";
 import { makeFolder } from "../../system/owner.ts";
 import { dirname } from "../../system/paths.ts";
-import { isFolder, lstatIfExists } from "../../system/read.ts";
+import { entriesIn, isFolder, lstatIfExists } from "../../system/read.ts";
 import { ownCommand } from "../../system/self.ts";
 import { shellCommand } from "../../system/text.ts";
 import type { FileChange } from "../../system/user_file.ts";
@@ -132,7 +132,7 @@ function callerFile(path: string, pid: number): string {
 }
 
 function callersOf(path: string): number[] {
-  return (attempt(() => [...Deno.readDirSync(dirname(path))]) ?? [])
+  return entriesIn(dirname(path))
     .filter(({ name }) => name.startsWith(CALLER_PREFIX))
     .map(({ name }) => Number(name.slice(CALLER_PREFIX.length)));
 }

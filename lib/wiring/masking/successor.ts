@@ -4,6 +4,7 @@ import { byteTextOf } from "../../system/byte_text.ts";
 import { runBriefly } from "../../system/child.ts";
 import type { Env } from "../../system/env.ts";
 import { attempt } from "../../system/errors.ts";
+import { entriesIn } from "../../system/read.ts";
 import { ownCommand } from "../../system/self.ts";
 import { bytesOf } from "../../system/text.ts";
 import { Masker } from "./masker.ts";
@@ -20,7 +21,7 @@ const CHILD_PIPE_FLAGS = /^flags:\s*02004000$/m;
  */
 export function childPipePaths(): string[] {
   const folder = `/proc/${Deno.pid}`;
-  const descriptors = attempt(() => [...Deno.readDirSync(`${folder}/fd`)]) ?? [];
+  const descriptors = entriesIn(`${folder}/fd`);
   return descriptors.map(({ name }) => Number(name)).sort((one, other) => one - other)
     .filter((fd) =>
       attempt(() =>

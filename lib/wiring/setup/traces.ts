@@ -1,6 +1,7 @@
 // What an earlier setup has left, found by looking, for when the record of it is lost.
 import { attempt } from "../../system/errors.ts";
 import { dirname } from "../../system/paths.ts";
+import { entriesIn } from "../../system/read.ts";
 import { startupFiles } from "../shell/startup_file.ts";
 import { PROGRAMS } from "../table.ts";
 import { editorNamed } from "./editors.ts";
@@ -41,7 +42,7 @@ function foldersAbove(path: string, home: string): string[] {
 }
 
 function ownFilesIn(folder: string): EditedFile[] {
-  return (attempt(() => [...Deno.readDirSync(folder)]) ?? []).flatMap((entry) => {
+  return entriesIn(folder).flatMap((entry) => {
     const path = `${folder}/${entry.name}`;
     if (entry.isDirectory) return ownFilesIn(path);
     return entry.isFile ? { path, editor: "own" } : [];
