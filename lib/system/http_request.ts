@@ -95,6 +95,11 @@ export function discardBody(response: Response): void {
   response.body?.cancel().catch(() => {});
 }
 
+/** For a server that says its trouble will pass. `retry` tries again after this error. */
+export function busyServer(message: string, retry: RetryAdvice = {}): CursorIdError {
+  return new CursorIdError("busy", message, { hint: "try again later", retry });
+}
+
 export function unusableReply(url: URL, complaint: string): CursorIdError {
   const message = `the reply from ${url.origin}${url.pathname} ${complaint}`;
   return new CursorIdError("unreachable", message, {

@@ -1,6 +1,5 @@
-import { CursorIdError } from "../system/errors.ts";
 import { httpRequest } from "../system/http_client.ts";
-import { type HttpRequest, unusableReply } from "../system/http_request.ts";
+import { busyServer, type HttpRequest, unusableReply } from "../system/http_request.ts";
 import { jsonIn, type JsonObject } from "../system/json.ts";
 import { statedError } from "../system/oauth_error.ts";
 import { missingSecret, refusedRead } from "./secret_store.ts";
@@ -22,7 +21,7 @@ export async function askStore(url: URL, request: StoreRequest): Promise<JsonObj
   const reason = statedError(body, request).reason ??
     (status === 404 ? "there is no such secret" : "no reason given");
   const message = `${request.server} answered ${status}: ${reason}`;
-  if (retry) throw new CursorIdError("busy", message, { hint: "try again later", retry });
+  if (retry) throw busyServer(message, retry);
   if (status === 401 || status === 403) throw refusedRead(message, request.permission);
   if (status >= 400 && Object.keys(body).length > 0) {
     throw missingSecret(message, request.permission);

@@ -5,7 +5,7 @@ import { type Instant, now } from "../system/clock.ts";
 import { SECOND } from "../system/duration.ts";
 import { CursorIdError } from "../system/errors.ts";
 import { httpRequest } from "../system/http_client.ts";
-import { type HttpRequest, unusableReply } from "../system/http_request.ts";
+import { busyServer, type HttpRequest, unusableReply } from "../system/http_request.ts";
 import { jsonIn, type JsonObject } from "../system/json.ts";
 import { decodeJwt, MAX_TOKEN_BYTES } from "../system/jwt.ts";
 import { statedError } from "../system/oauth_error.ts";
@@ -46,7 +46,7 @@ export async function ask(url: URL, request: EndpointRequest): Promise<EndpointR
   const reason = stated ?? "no reason given";
   const message = `${request.server} answered ${status}: ${reason}`;
   if (retry || TRANSIENT.test(`${code} ${reason}`)) {
-    throw new CursorIdError("busy", message, { hint: "try again later", retry: retry ?? {} });
+    throw busyServer(message, retry);
   }
   if (!stated && status !== 401 && status !== 403) {
     throw unusableReply(url, `is a ${status} that is not ${request.server}'s`);

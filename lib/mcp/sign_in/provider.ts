@@ -1,8 +1,8 @@
 // Requests to the provider, which is the OAuth server that an MCP server names.
 import type { Deadline } from "../../system/deadline.ts";
-import { attempt, CursorIdError, usageError } from "../../system/errors.ts";
+import { attempt, usageError } from "../../system/errors.ts";
 import { httpRequest } from "../../system/http_client.ts";
-import type { HttpReply, HttpRequest } from "../../system/http_request.ts";
+import { busyServer, type HttpReply, type HttpRequest } from "../../system/http_request.ts";
 import { isLoopback, secureUrl } from "../../system/url.ts";
 import { VERSION } from "../../system/version.ts";
 import type { OAuthClient } from "./store.ts";
@@ -30,10 +30,7 @@ export async function askProvider(
   const reply = await httpRequest(url, { ...request, limitMs: deadline.remainingMs });
   const { status, retry } = reply;
   if (!retry) return reply;
-  throw new CursorIdError("busy", `${url.host} answered HTTP ${status}`, {
-    hint: "try again later",
-    retry,
-  });
+  throw busyServer(`${url.host} answered HTTP ${status}`, retry);
 }
 
 /** A form for one of the provider's endpoints, with the proof of who the client is. */

@@ -1,9 +1,9 @@
 // Secrets Manager, Parameter Store and ECR all take a signed POST of JSON.
 import { AwsV4Signer } from "aws4fetch";
 import { readCertificates } from "../../system/certificates.ts";
-import { CursorIdError, usageError } from "../../system/errors.ts";
+import { type CursorIdError, usageError } from "../../system/errors.ts";
 import { httpRequest } from "../../system/http_client.ts";
-import { unusableReply } from "../../system/http_request.ts";
+import { busyServer, unusableReply } from "../../system/http_request.ts";
 import { jsonIn, type JsonObject } from "../../system/json.ts";
 import { statedError } from "../../system/oauth_error.ts";
 import type { StoreAccess } from "../secret_store.ts";
@@ -67,7 +67,7 @@ export async function callAws(
   const { reason } = statedError(body, { headers: { token: keys.SessionToken } });
   const message = `${service.title} answered ${code ?? status}${reason ? `: ${reason}` : ""}`;
   if (retry || TRANSIENT_CODES.test(code ?? "")) {
-    throw new CursorIdError("busy", message, { hint: "try again later", retry: retry ?? {} });
+    throw busyServer(message, retry);
   }
   if (!code && status !== 403) throw unusableReply(url, `is a ${status} that is not AWS's`);
   throw failure(message, status === 403 || DENIED_CODES.test(code ?? ""));
