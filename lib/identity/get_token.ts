@@ -4,8 +4,8 @@ import { MINUTE } from "../system/duration.ts";
 import { retry } from "../system/retry.ts";
 import type { AgentSocket } from "./agent_socket.ts";
 import { type Agent, cachedCredential, type CredentialRecipe } from "./cached_credential.ts";
-import { mint, type Token } from "./mint.ts";
-import { checkTokenRequest, type TokenRequest } from "./token_request.ts";
+import { mint } from "./mint.ts";
+import { checkTokenRequest, type Token, type TokenRequest } from "./token_request.ts";
 
 export const DEFAULT_TIMEOUT_MS = MINUTE;
 const DEFAULT_MIN_TTL_MS = MINUTE;

@@ -8,8 +8,6 @@ import { refusalOf } from "./refusal.ts";
 import { badReply, cutOff, socketRequest } from "./socket_request.ts";
 import type { Token, TokenRequest } from "./token_request.ts";
 
-export type { Token };
-
 /** Asks the socket for a token, once. */
 export async function mint(
   socket: AgentSocket,

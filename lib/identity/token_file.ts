@@ -5,8 +5,7 @@ import { attempt, CursorIdError } from "../system/errors.ts";
 import { writeAtomic } from "../system/write.ts";
 import type { Agent } from "./cached_credential.ts";
 import { getToken } from "./get_token.ts";
-import type { Token } from "./mint.ts";
-import type { TokenRequest } from "./token_request.ts";
+import type { Token, TokenRequest } from "./token_request.ts";
 
 /** Timers stand still while a VM is suspended, so the clocks are read this often instead. */
 const TICK_MS = SECOND;

@@ -1,5 +1,5 @@
 // How a credential is got. lib/wiring/table.ts says how a program is handed one.
-import type { Token } from "../identity/mint.ts";
+import type { Token } from "../identity/token_request.ts";
 import type { Expiring } from "../system/cache.ts";
 import type { Env } from "../system/env.ts";
 import { usageError } from "../system/errors.ts";

@@ -1,6 +1,6 @@
 import { cachedCredential } from "../identity/cached_credential.ts";
 import { getToken, type GetTokenOptions } from "../identity/get_token.ts";
-import type { Token } from "../identity/mint.ts";
+import type { Token } from "../identity/token_request.ts";
 import type { Expiring } from "../system/cache.ts";
 import { now } from "../system/clock.ts";
 import { HOUR, MINUTE, SECOND } from "../system/duration.ts";

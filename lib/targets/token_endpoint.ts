@@ -1,5 +1,5 @@
 // Google, Entra, Vault, Kubernetes and brokers all answer in JSON, and refuse in much the same way.
-import type { Token } from "../identity/mint.ts";
+import type { Token } from "../identity/token_request.ts";
 import type { Expiring } from "../system/cache.ts";
 import { type Instant, now } from "../system/clock.ts";
 import { SECOND } from "../system/duration.ts";

@@ -1,6 +1,6 @@
 // Google's libraries and gcloud merge standard error into standard output, so under
 // `issue --format gcp` even a mistyped flag must be reported as their JSON and nothing else.
-import type { Token } from "../../identity/mint.ts";
+import type { Token } from "../../identity/token_request.ts";
 import { CursorIdError, oneLineOf } from "../../system/errors.ts";
 import { redactTokens } from "../../system/text.ts";
 import type { TypedFlags } from "../args/command.ts";

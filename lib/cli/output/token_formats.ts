@@ -1,4 +1,4 @@
-import type { Token } from "../../identity/mint.ts";
+import type { Token } from "../../identity/token_request.ts";
 import { formatTime } from "../../system/clock.ts";
 import { SECOND } from "../../system/duration.ts";
 import type { Env } from "../../system/env.ts";

@@ -1,4 +1,4 @@
-import type { Token } from "../../identity/mint.ts";
+import type { Token } from "../../identity/token_request.ts";
 import type { Expiring } from "../../system/cache.ts";
 import { usageError } from "../../system/errors.ts";
 import type { TargetRequest } from "../target.ts";

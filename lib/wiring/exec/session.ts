@@ -1,6 +1,6 @@
 import type { Agent } from "../../identity/cached_credential.ts";
 import { getToken } from "../../identity/get_token.ts";
-import type { Token } from "../../identity/mint.ts";
+import type { Token } from "../../identity/token_request.ts";
 import { keepTokenFile } from "../../identity/token_file.ts";
 import { toByteText } from "../../system/byte_text.ts";
 import type { Expiring } from "../../system/cache.ts";
