@@ -4,7 +4,7 @@ import { sleep } from "./deadline.ts";
 
 const PAUSE_MS = 2;
 
-export function wouldBlock(error: unknown): boolean {
+function wouldBlock(error: unknown): boolean {
   return (error as Error).name === "WouldBlock";
 }
 

@@ -11,7 +11,7 @@ export const MAX_VALUE_BYTES = 64 * KIB;
 export const MAX_TOTAL_BYTES = 512 * KIB;
 
 /** The keys that name a secret, each for one of a target's stores. */
-export const STORE_KEYS = ["secret", "parameter"] as const;
+const STORE_KEYS = ["secret", "parameter"] as const;
 export type StoreKey = typeof STORE_KEYS[number];
 
 /** One entry of the targets file's `env`. With no key of a store, its value is the target's token. */

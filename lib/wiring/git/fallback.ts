@@ -5,7 +5,7 @@ import { attempt } from "../../system/errors.ts";
 import { decodeJwt } from "../../system/jwt.ts";
 import type { Target, TargetRequest } from "../../targets/target.ts";
 import { gitSettings, winningRule } from "./config.ts";
-import { isUnder } from "./places.ts";
+import { isWithinPlace } from "./places.ts";
 import { REWRITE_USER } from "./rewrites.ts";
 
 /** Lines of git's credential protocol. */
@@ -41,5 +41,5 @@ export async function isAgentsRepository(
   const { repo_url, repo_urls } = decodeJwt(value.token)?.claims ?? {};
   const { hostname, pathname } = new URL(url);
   return [repo_url, repo_urls].flat()
-    .some((own) => typeof own === "string" && isUnder(hostname + pathname, own));
+    .some((own) => typeof own === "string" && isWithinPlace(hostname + pathname, own));
 }

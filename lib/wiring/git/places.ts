@@ -42,7 +42,10 @@ export function parseGitRequest(request: string): { url?: string; username: stri
 export function targetForGit(targets: GitTarget[], url: string): Target | undefined {
   const rank = (place: string) => 2 * place.length + Number(url.startsWith(place));
   const covering = targets.flatMap((target) =>
-    (target.git ?? []).filter((place) => isUnder(url, place)).map((place) => ({ target, place }))
+    (target.git ?? []).filter((place) => isWithinPlace(url, place)).map((place) => ({
+      target,
+      place,
+    }))
   );
   return covering.sort((a, b) => rank(b.place) - rank(a.place))[0]?.target;
 }
@@ -51,7 +54,7 @@ export function targetForGit(targets: GitTarget[], url: string): Target | undefi
  * By whole parts of the path, in any letter case. GitHub, GitLab and Gitea all ignore case, and a
  * company's own copy of them cannot be told by its name.
  */
-export function isUnder(url: string, place: string): boolean {
+export function isWithinPlace(url: string, place: string): boolean {
   const [asked, listed] = [`${url}/`.toLowerCase(), place.toLowerCase()];
   // After a host alone, .git would name another host.
   const hasPath = /[^/]\/[^/]/.test(listed);

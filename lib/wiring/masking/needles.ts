@@ -1,7 +1,7 @@
 // Finds many byte strings in a stream at once.
 
 /** Anything shorter, such as a port or a user's name, also turns up in ordinary output. */
-export const MIN_MASKED_BYTES = 8;
+const MIN_MASKED_BYTES = 8;
 
 const GRAM_BYTES = 4;
 /** Every needle covers a whole four bytes that start at a multiple of this, so only those are read. */

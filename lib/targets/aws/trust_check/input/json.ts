@@ -2,7 +2,7 @@ import { attempt, usageError } from "../../../../system/errors.ts";
 import { nestedTooDeeply } from "../../../../system/json.ts";
 
 /** Terraform's plans nest more deeply than anything written by hand. */
-export const MAX_DEPTH = 128;
+const MAX_DEPTH = 128;
 /** Each takes memory, and 32 MiB of a real plan or listing has about half as many. */
 const MAX_CONTAINERS = 2_000_000;
 
