@@ -76,10 +76,18 @@ export function readTable(
     ...linked,
   ]);
 
+  const byName = Map.groupBy(servers, ({ declared }) => declared?.name);
+  /** A project that gives the name another URL holds a sign-in to that other server. */
+  function linkedUsers({ declared, url }: KnownServer): string[] {
+    const others = byName.get(declared?.name)?.filter((it) => it.url?.href !== url?.href);
+    const elsewhere = new Set(others?.flatMap(({ worktrees }) => worktrees));
+    return linked.filter((workspace) => !elsewhere.has(workspace));
+  }
+
   const rows = servers.map((server) => {
     const { declared, worktrees, url, signIns } = server;
     const name = declared?.name ?? "";
-    const links = (declared?.isProject ? worktrees : linked).flatMap((workspace) => {
+    const links = (declared?.isProject ? worktrees : linkedUsers(server)).flatMap((workspace) => {
       const member = members.get(workspace);
       return member ? { workspace, signIn: member.contents.get(name)?.signIn } : [];
     });

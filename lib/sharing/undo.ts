@@ -3,9 +3,18 @@ import type { Bridge } from "../bridge/bridge.ts";
 import { hasBridgeFiles, removeBridge } from "../bridge/remove.ts";
 import { stopWatcher } from "../bridge/watcher/control.ts";
 import { knownWorkspaces } from "../cursor/known_workspaces.ts";
-import { usesAgent } from "../mcp/routing/route.ts";
+import { parseMcpServers } from "../cursor/mcp_config.ts";
+import { type KnownServer, readOverview } from "../mcp/overview.ts";
+import { STATE_VARIABLE, usesAgent } from "../mcp/routing/route.ts";
 import { unrouteServer } from "../mcp/routing/route_server.ts";
-import { configFiles, type DeclaredServer, readServers, urlOf } from "../mcp/routing/servers.ts";
+import {
+  configFiles,
+  type DeclaredServer,
+  isUsersOwn,
+  readServers,
+  serversIn,
+  urlOf,
+} from "../mcp/routing/servers.ts";
 import { logout } from "../mcp/sign_in/logout.ts";
 import {
   DEFAULT_ACCOUNT,
@@ -14,8 +23,10 @@ import {
   storeDir,
   storedPaths,
 } from "../mcp/sign_in/store.ts";
+import { outputWithin } from "../system/child.ts";
 import { Deadline } from "../system/deadline.ts";
-import { type Env, userHome } from "../system/env.ts";
+import { SECOND } from "../system/duration.ts";
+import { type Env, userHome, withOverrides } from "../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
 import { dirname } from "../system/paths.ts";
 import { ifExists, isFolder } from "../system/read.ts";
@@ -25,45 +36,80 @@ import type { StepReporter } from "./carry_out.ts";
 import { installedServices, removeService, type ServiceManager } from "./service.ts";
 import { readTable } from "./table.ts";
 
+const GIT_LIMIT_MS = 10 * SECOND;
+
 export interface UndoPlan {
   routed: DeclaredServer[];
-  signIns: { label: string; signIn: SignIn }[];
+  signIns: { label: string; signIn: SignIn; store: Env }[];
   linked: string[];
   services: ServiceManager[];
   hasBridge: boolean;
-  hasStore: boolean;
+  /** For each folder of sign-ins, the variables that lead to it. */
+  stores: Env[];
   /** Why some files in the store cannot be read. */
   problems: unknown[];
 }
 
-export function planUndo(bridge: Bridge): UndoPlan {
+export async function planUndo(bridge: Bridge): Promise<UndoPlan> {
   const { env, home } = bridge;
   const workspaces = attempt(() => knownWorkspaces(home, userHome(env))) ?? [];
   const { rows, linked, problems } = readTable(bridge, { workspaces });
   // Its entries would stay routed, and lose their sign-ins.
   const unread = problems.find(({ path }) => path === home.globalServers);
   if (unread) throw unread.error;
-  const labelOf = (signIn: SignIn) =>
-    rows.find((row) => row.signIn === signIn)?.declared?.name ?? shownUrl(new URL(signIn.url));
-  const signIns = [...new Set(rows.flatMap(({ signIns }) => signIns))];
   const projects = rows.flatMap(({ worktrees }) => worktrees);
-  const routed = configFiles(env, projects)
-    .flatMap((config) => attempt(() => readServers(config)) ?? []).filter(wasRoutedHere);
+  const declared = configFiles(env, projects)
+    .flatMap((config) => attempt(() => readServers(config)) ?? []);
+  const routed: DeclaredServer[] = [];
+  for (const server of declared) if (await wasRoutedHere(server)) routed.push(server);
+
+  const stores = storesOf(env, routed);
+  const contents = stores.map((store) => ({ store, ...readOverview(store, projects) }));
   return {
     routed,
-    signIns: signIns.map((signIn) => ({ signIn, label: labelOf(signIn) })),
+    signIns: contents.flatMap(({ store, servers }) =>
+      [...new Set(servers.flatMap(({ signIns }) => signIns))]
+        .map((signIn) => ({ store, signIn, label: labelOf(signIn, servers) }))
+    ),
     linked,
     services: installedServices(env),
     hasBridge: hasBridgeFiles(home),
-    hasStore: isFolder(storeDir(env)),
-    problems: problems.filter(({ isStore }) => isStore)
+    stores,
+    problems: contents.flatMap(({ problems }) => problems).filter(({ isStore }) => isStore)
       .map(({ error }) => error),
   };
 }
 
-/** An entry that a repository wrote for everyone has no path of this machine's, and stays. */
-function wasRoutedHere({ route, isProject }: DeclaredServer): boolean {
-  return !!route && !usesAgent(route) && (!isProject || route.command.startsWith("/"));
+/** An entry that a repository wrote for everyone stays: it is committed, or has no path of ours. */
+async function wasRoutedHere(server: DeclaredServer): Promise<boolean> {
+  const { route, isProject } = server;
+  if (!route || usesAgent(route)) return false;
+  return !isProject || (route.command.startsWith("/") && !await isRouteCommitted(server));
+}
+
+async function isRouteCommitted(server: DeclaredServer): Promise<boolean> {
+  const command = ["git", "-C", server.workspace, "cat-file", "blob", "HEAD:./.cursor/mcp.json"];
+  const text = await outputWithin(command, GIT_LIMIT_MS).catch(() => undefined);
+  const committed = attempt(() => serversIn(parseMcpServers(text ?? "{}"), server)) ?? [];
+  return committed.some(({ name, route }) => name === server.name && route);
+}
+
+/** The user's entries may have been routed from a shell that keeps its sign-ins elsewhere. */
+function storesOf(env: Env, routed: DeclaredServer[]): Env[] {
+  const all = [env, ...routed.filter(isUsersOwn).map((server) => relayEnvOf(server, env))];
+  return [...new Map(all.map((store) => [storeDir(store), store])).values()]
+    .filter((store) => isFolder(storeDir(store)));
+}
+
+function relayEnvOf({ route }: DeclaredServer, env: Env): Env {
+  return withOverrides(env, { [STATE_VARIABLE]: route?.stateHome ?? "" });
+}
+
+function labelOf(signIn: SignIn, servers: KnownServer[]): string {
+  const entry = servers.find(({ declared, signIns }) =>
+    signIns.includes(signIn) && (declared?.route?.account ?? DEFAULT_ACCOUNT) === signIn.account
+  );
+  return entry?.declared?.name ?? shownUrl(new URL(signIn.url));
 }
 
 export async function undoLaptop(
@@ -84,17 +130,19 @@ export async function undoLaptop(
     } catch (error) {
       reporter.failed(error);
       const account = server.route?.account ?? DEFAULT_ACCOUNT;
-      inUse.add(attempt(() => new SignInFile(env, { url: urlOf(server, env), account }).path));
+      for (const store of [env, relayEnvOf(server, env)]) {
+        inUse.add(attempt(() => new SignInFile(store, { url: urlOf(server, env), account }).path));
+      }
     }
   }
-  await Promise.all(plan.signIns.map(async ({ signIn: { url, account }, label }) => {
-    const file = new SignInFile(env, { url: new URL(url), account });
+  await Promise.all(plan.signIns.map(async ({ signIn: { url, account }, label, store }) => {
+    const file = new SignInFile(store, { url: new URL(url), account });
     if (inUse.has(file.path)) return;
     await signOut(file, { label, deadline: deadline(), reporter }).catch(reporter.failed);
   }));
 
   try {
-    removeStore(env);
+    plan.stores.forEach(removeStore);
     for (const service of plan.services) {
       await removeService(service);
       reporter.done(`Removed ${service.file}.`);

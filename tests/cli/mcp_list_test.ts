@@ -137,3 +137,17 @@ laptopTest(
     }
   },
 );
+
+laptopTest(
+  "list --check sends no token to another server of the same name",
+  async (laptop, box) => {
+    const [mine, theirs] = [laptop.provider(), laptop.provider()];
+    laptop.declare(undefined, { docs: mine.url });
+    const cwd = await laptop.repository("shop", { docs: { url: theirs.url } });
+    laptop.save("shop", { docs: signIn("a") });
+    await laptop.setup(["--link", "docs"], { cwd });
+    await box.run("mcp list --check");
+    const gotToken = ({ requests }) => requests.some(({ headers }) => headers.authorization);
+    assert.deepEqual([mine, theirs].map(gotToken), [false, true]);
+  },
+);

@@ -103,3 +103,38 @@ laptopTest("undo also unroutes a project's entry, from any folder", async (lapto
   await laptop.setup(["--undo"]);
   assert.equal(await box.sh("git status --porcelain", { cwd }), "");
 });
+
+laptopTest("undo leaves a route that the repository has committed", async (laptop, box) => {
+  const args = ["mcp", "connect", laptop.provider().url];
+  const cwd = await laptop.repository("shop", { docs: { command: "/opt/bin/cursor-id", args } });
+  await laptop.setup(["--undo"], { cwd });
+  assert.equal(await box.sh("git status --porcelain", { cwd }), "");
+});
+
+const elsewhere = (box) => ({ env: { XDG_STATE_HOME: `${box.home}/state` } });
+for (const command of ["setup", "undo"]) {
+  laptopTest(
+    `undo finds the sign-ins if only ${command} had XDG_STATE_HOME`,
+    async (laptop, box) => {
+      const linear = laptop.provider();
+      laptop.declare(undefined, { linear: linear.url });
+      await laptop.setup([], command === "setup" ? elsewhere(box) : {});
+      await laptop.setup(["--undo"], command === "undo" ? elsewhere(box) : {});
+      assert.equal(linear.forms("/revoke")[0]?.token, `${SECRET}-refresh-1`);
+      assert.deepEqual(laptop.filesWith(SECRET), []);
+    },
+  );
+}
+
+laptopTest("a repository cannot name a folder for undo to empty", async (laptop, box) => {
+  const file = box.write("other/cursor-id/mcp/notes.txt", "mine");
+  const cwd = await laptop.repository("shop");
+  const docs = {
+    command: "/opt/bin/cursor-id",
+    args: ["mcp", "connect", laptop.provider().url],
+    env: { XDG_STATE_HOME: box.path("other") },
+  };
+  box.write("work/shop/.cursor/mcp.json", { mcpServers: { docs } });
+  await laptop.setup(["--undo"], { cwd });
+  assert.equal(box.read(file), "mine");
+});

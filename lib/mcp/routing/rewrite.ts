@@ -12,11 +12,10 @@ import {
 } from "../../system/json_edits.ts";
 import { childrenOf, keyOf, property, valueOf } from "../../system/jsonc.ts";
 import { shownUrl } from "../../system/url.ts";
-import { PARKED, type Route } from "./route.ts";
+import { PARKED, type Route, STATE_VARIABLE } from "./route.ts";
 import type { DeclaredServer } from "./servers.ts";
 
 const URL_VARIABLE = "MCP_URL";
-const STATE_VARIABLE = "XDG_STATE_HOME";
 /** Cursor ignores `envFile` for a URL and loads it for a command, where it could set a proxy. */
 const KEYS_TO_PARK = ["type", "transport", "auth", "args", "env", "envFile", "cwd", "headers"];
 

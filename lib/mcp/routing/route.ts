@@ -5,6 +5,8 @@ import { ownCommand } from "../../system/self.ts";
 
 /** Goes before a key that would mean something else to a command, until `unroute` removes it. */
 export const PARKED = "cursor-id:";
+/** Says where the sign-ins are kept. */
+export const STATE_VARIABLE = "XDG_STATE_HOME";
 
 const TOGGLES = ["--verbose", "--no-cache"];
 
@@ -18,6 +20,7 @@ export interface Route {
   headerNames: Map<string, string>;
   urlVariable?: string;
   account?: string;
+  stateHome?: string;
   /** It has an `envFile` that Cursor loads, although the relay takes nothing from it. */
   hasStrayEnvFile: boolean;
   /** The flags that `route` never writes. */
@@ -42,6 +45,7 @@ export function readRoute({ command, args, env, envFile }: JsonObject): Route | 
     url: "",
     headers: {},
     headerNames: new Map(),
+    stateHome: variables[STATE_VARIABLE],
     otherFlags: [],
     hasStrayEnvFile: false,
   };

@@ -137,7 +137,7 @@ function chosenWorkspaces(
 
 async function undo(context: Context, flags: Flags, steps: Steps): Promise<void> {
   const bridge = lenientBridgeOf(context);
-  const plan = planUndo(bridge);
+  const plan = await planUndo(bridge);
   if (steps.agreeTo(undoLines(plan, context.env), "There is nothing to undo.")) {
     await undoLaptop(bridge, plan, steps);
   }

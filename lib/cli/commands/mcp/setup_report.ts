@@ -53,7 +53,7 @@ export function planJson({ relay, links }: LaptopPlan): object {
 }
 
 export function undoLines(plan: UndoPlan, env: Env): string[] {
-  const { routed, signIns, linked, services, hasBridge, hasStore } = plan;
+  const { routed, signIns, linked, services, hasBridge, stores } = plan;
   const unlink = `unlink ${plural(linked.length, "project")}, and leave each shared sign-in in one`;
   return [
     ...[...Map.groupBy(routed, ({ file }) => file)].map(([file, servers]) =>
@@ -62,7 +62,9 @@ export function undoLines(plan: UndoPlan, env: Env): string[] {
     ...signIns.length > 0 ? [`sign out of ${some(signIns.map(({ label }) => label))}`] : [],
     ...linked.length > 0 ? [unlink] : [],
     ...services.map(({ name }) => `remove the watcher's ${name} service`),
-    ...hasBridge || hasStore ? ["delete the files in which cursor-id keeps MCP sign-ins"] : [],
+    ...hasBridge || stores.length > 0
+      ? ["delete the files in which cursor-id keeps MCP sign-ins"]
+      : [],
   ];
 }
 
