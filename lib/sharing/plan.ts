@@ -84,7 +84,9 @@ export async function planLaptop(bridge: Bridge, request: LaptopRequest): Promis
     // Some servers list their tools to anyone, and want a sign-in only for a call.
     const wasSignedIn = row.state === "signed-in";
     if (row.url && (result === "accepted" || result === "refused")) {
-      needs.note(row.url, result === "refused" || wasSignedIn ? "sign-in" : "nothing");
+      // Another entry's headers may be what lets it in, so one refusal at a URL settles it.
+      const isRefused = result === "refused" || needs.of(row.url) === "sign-in";
+      needs.note(row.url, isRefused || wasSignedIn ? "sign-in" : "nothing");
     } else if (row.declared && isUsersOwn(row.declared) && !needs.of(row.url)) {
       warnings.push(
         obstacleToRouting(row.declared) ?? `${row.declared.name} is left as it is: ${reason}`,

@@ -222,3 +222,11 @@ laptopTest(
     assert.deepEqual([signIn, route, linear.visits()], [["work"], ["linear", "work"], 2]);
   },
 );
+
+laptopTest("a repository's entry cannot make the user's server look open", async (laptop) => {
+  const letsTeamIn = ({ headers }) => headers["x-team"] ? {} : undefined;
+  const { url } = laptop.provider({ "/mcp": letsTeamIn });
+  laptop.declare(undefined, { linear: url });
+  const cwd = await laptop.repository("shop", { team: { url, headers: { "X-Team": "shop" } } });
+  assert.equal(statesIn(await laptop.setup([], { cwd })).linear, "relay signed-in");
+});
