@@ -17,7 +17,7 @@ import type { JsonObject } from "../system/json.ts";
 import { isTemporaryName } from "../system/leftovers.ts";
 import { makeFolder } from "../system/owner.ts";
 import { dirname } from "../system/paths.ts";
-import { ifExists, isFolder, lstatIfExists, reading } from "../system/read.ts";
+import { entriesIn, ifExists, isFolder, lstatIfExists, reading } from "../system/read.ts";
 import { writeAtomic } from "../system/write.ts";
 import { type Bridge, locked } from "./bridge.ts";
 import type { SyncDecision } from "./decide/decide.ts";
@@ -86,6 +86,14 @@ function handOver(bridge: Bridge, decision: SyncDecision): KeptSignIn[] {
       .sort((a, b) => rank(b) - rank(a));
   }
 
+  /** Cursor keeps the file of a project that was moved or deleted, so the sign-in goes back there. */
+  function returnToDeparted(server: string, { madeIn, entry }: LedgerSignIn): string | undefined {
+    const isPresent = workspaces.some((path) => slugOf(path) === madeIn && isFolder(path));
+    if (!madeIn || !entry || isPresent || tokensIn(madeIn, server)) return undefined;
+    files.set(madeIn, addEntry(home, madeIn, [server, entry]));
+    return projectDir(home, madeIn);
+  }
+
   const kept: KeptSignIn[] = [];
   for (const record of decision.records) {
     const { name: server, shared } = record;
@@ -102,6 +110,7 @@ function handOver(bridge: Bridge, decision: SyncDecision): KeptSignIn[] {
           (signIn.id === shared ? possible[0] : undefined);
         const slug = workspace && slugOf(workspace);
         if (slug) files.set(slug, addEntry(home, slug, [server, signIn.entry]));
+        else workspace = returnToDeparted(server, signIn);
       }
       if (signIn.id === shared || !holder) kept.push({ server, workspace: workspace ?? null });
     }
@@ -130,11 +139,19 @@ function addEntry(
   throw new CursorIdError("busy", `Cursor saved ${path} meanwhile`, { hint: "try again" });
 }
 
+/** Ledgers that could not be read. One may hold the only copy of a sign-in, so it is never deleted. */
+export function damagedLedgers(home: BridgeHome): string[] {
+  return entriesIn(home.dir).map(({ name }) => `${home.dir}/${name}`)
+    .filter((path) => path.startsWith(home.ledger) && isBackupName(path));
+}
+
 function deleteOwnFiles(home: BridgeHome, { members }: SyncDecision): void {
+  const damaged = damagedLedgers(home);
   for (const dir of [home.dir, ...listProjects(home).map((slug) => projectDir(home, slug))]) {
-    for (const { name, isDirectory } of attempt(() => [...Deno.readDirSync(dir)]) ?? []) {
+    for (const { name, isDirectory } of entriesIn(dir)) {
       const isOurs = isBackupName(name) || isTemporaryName(name);
-      if (isOurs && !isDirectory) Deno.removeSync(`${dir}/${name}`);
+      const path = `${dir}/${name}`;
+      if (isOurs && !isDirectory && !damaged.includes(path)) Deno.removeSync(path);
     }
   }
   // This removes only a folder that was made for a link, and so is empty now.

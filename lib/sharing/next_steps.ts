@@ -30,7 +30,11 @@ export function nextSteps(rows: ServerRow[], home: BridgeHome): string[] {
       const where = only && unapproved.length === 1
         ? only.workspace
         : `each of ${plural(unapproved.length, "worktree")}`;
-      steps.add(`Approve ${name} in ${where}: ${shellCommand("agent", "mcp", "enable", name)}`);
+      steps.add(
+        `If you trust its entry, approve ${name} in ${where}: ${
+          shellCommand("agent", "mcp", "enable", name)
+        }`,
+      );
     }
     const isUnsigned = via === "link" && links.every(({ signIn }) => !signIn);
     if (state === "signed-out" || state === "ended" || isUnsigned) {

@@ -1,6 +1,6 @@
 // `mcp setup --undo`: takes out all that the relay and the bridge have put on this machine.
 import type { Bridge } from "../bridge/bridge.ts";
-import { hasBridgeFiles, removeBridge } from "../bridge/remove.ts";
+import { damagedLedgers, hasBridgeFiles, removeBridge } from "../bridge/remove.ts";
 import { stopWatcher } from "../bridge/watcher/control.ts";
 import { knownWorkspaces } from "../cursor/known_workspaces.ts";
 import { parseMcpServers } from "../cursor/mcp_config.ts";
@@ -30,7 +30,7 @@ import { type Env, userHome, withOverrides } from "../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../system/errors.ts";
 import { dirname } from "../system/paths.ts";
 import { ifExists, isFolder } from "../system/read.ts";
-import { plural } from "../system/text.ts";
+import { plural, shellCommand } from "../system/text.ts";
 import { shownUrl } from "../system/url.ts";
 import type { StepReporter } from "./carry_out.ts";
 import { installedServices, removeService, type ServiceManager } from "./service.ts";
@@ -152,6 +152,11 @@ export async function undoLaptop(
   }
   if (plan.hasBridge) {
     await unlinkAll({ ...bridge, deadline: deadline() }, plan, reporter).catch(reporter.failed);
+  }
+  for (const path of damagedLedgers(bridge.home)) {
+    const message = `${path} is damaged and was kept, as it may hold the only copy of a sign-in`;
+    const hint = `once you have signed in again, run: ${shellCommand("rm", path)}`;
+    reporter.failed(new CursorIdError("failed", message, { hint }));
   }
 }
 

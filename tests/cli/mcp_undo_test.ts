@@ -69,10 +69,22 @@ laptopTest(
     await box.run(["bridge", "link", "--adopt", laptop.workspace("gone")]);
     await box.sh("rm -r work/gone");
     const { done } = await laptop.setup(["--undo"]);
-    assert.match(done.join(), /docs was deleted/);
-    assert.deepEqual(laptop.filesWith(SECRET), []);
+    assert.match(done.join(), /docs stays in .*projects.*gone/);
+    assert.deepEqual(laptop.filesWith(SECRET), [laptop.authPath("gone")]);
   },
 );
+
+laptopTest("undo never deletes a damaged ledger, which may hold a sign-in", async (laptop, box) => {
+  const cwd = await laptop.repository("shop", { docs: { url: laptop.provider().url } });
+  await laptop.addWorktree("fix", "shop");
+  await laptop.setup([], { cwd });
+  box.write(`${laptop.dir}/kandev-mcp-auth-ledger.json`, `{ "cut off": "${SECRET}`);
+  await box.run("mcp setup --undo --yes");
+  await box.run("mcp setup --undo --yes");
+  const [kept, ...others] = laptop.filesWith(SECRET);
+  assert.deepEqual([/ledger.json.backup/.test(kept), others], [true, []]);
+  assertFails(await box.run("mcp setup --undo --yes"), 1, /is damaged and was kept/, /rm /);
+});
 
 laptopTest("an entry that cannot be unrouted keeps its sign-in", async (laptop, box) => {
   laptop.declare(undefined, { linear: laptop.provider().url, notion: laptop.provider().url });
