@@ -6,9 +6,9 @@ import { restoreHome } from "../support/recorded_home.ts";
 
 const MEMBERS = ["tree", "adopter", "trusting", "unresolved", "launched"];
 
-for (const format of [1, 2]) {
-  homeTest(`a format ${format} home opens whole`, async (home, box) => {
-    restoreHome(box, `format_${format}_everything`);
+for (const name of ["format_1_everything", "format_2_everything", "format_2_everything_0.2.0"]) {
+  homeTest(`the home ${name} opens whole`, async (home, box) => {
+    restoreHome(box, name);
     const before = home.snapshot();
     const { servers, excludedRoots } = await box.json("bridge status");
     assert.deepEqual(

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { expandVariables } from "../../lib/cursor/mcp_config.ts";
 import { parseJsonc } from "../../lib/system/jsonc.ts";
-import { assertFails, SECRET, test } from "../support/harness.ts";
+import { assertFails, ROOT, SECRET, test } from "../support/harness.ts";
 import { driveRelay, scriptedServer } from "../support/relay.ts";
 import { scriptedProvider, signIn } from "../support/scripted_provider.ts";
 
@@ -202,4 +202,13 @@ test("login finds a client that was put in the entry after routing", async (box)
     mcpServers: { a: { command: "cursor-id", args, auth: { CLIENT_ID: "app" } } },
   });
   assert.equal((await signIn(box, "a --redirect-uri http://127.0.0.1:0/")).query.client_id, "app");
+});
+
+test("routes that 0.2.0 wrote are listed, and unrouted to the byte", async (box) => {
+  const fixture = (name) => box.read(`${ROOT}/tests/fixtures/routes_0.2.0/${name}.txt`);
+  box.write(FILE, fixture("routed"));
+  const { servers } = await box.json("mcp list");
+  assert.deepEqual(servers.map(({ routed }) => routed), [true, true, true]);
+  await box.ok("mcp unroute");
+  assert.equal(box.read(FILE), fixture("original"));
 });
