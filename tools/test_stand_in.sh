@@ -18,6 +18,7 @@ flags=$(grep -o -e '--v8-flags=[^ ]*' tools/compile.sh)
 # Perl, because a shell would change the environment.
 cat >"$folder/cursor-id" <<END
 #!/usr/bin/env -S PERL_BADLANG=0 /usr/bin/perl
+use Cwd "abs_path";
 delete \$ENV{PERL_BADLANG};
 my %unseen = (NODE_OPTIONS => undef, DENO_V8_FLAGS => undef, DENO_COVERAGE_DIR => undef,
   HOME => "$folder", DENO_DIR => "/dev/null", DENO_DISABLE_NODE_SHIM => 1,
@@ -28,7 +29,7 @@ for (keys %unseen) {
 }
 \$ENV{STAND_IN} = join " ", keys %unseen;
 exec "$(command -v prlimit)", "--nofile=256", "$folder/deno", qw(run -A --quiet --no-config --no-lock
-  --no-code-cache $flags), "$folder/main.js", @ARGV;
+  --no-code-cache $flags), "$folder/main.js", abs_path(\$0), @ARGV;
 END
 cat >"$folder/main.js" <<END
 for (const name of [...Deno.env.get("STAND_IN").split(" "), "STAND_IN"]) {
@@ -36,7 +37,8 @@ for (const name of [...Deno.env.get("STAND_IN").split(" "), "STAND_IN"]) {
   Deno.env.delete("STAND_IN_" + name);
   value === undefined ? Deno.env.delete(name) : Deno.env.set(name, value);
 }
-Deno.execPath = () => "$folder/cursor-id";
+const [self, ...args] = Deno.args;
+Object.defineProperties(Deno, { execPath: { value: () => self }, args: { value: args } });
 await import("./program/main.js");
 END
 chmod 755 "$folder/cursor-id"
