@@ -34,7 +34,10 @@ export async function runProcess(root: Group): Promise<never> {
   // Deno's own answer to these is a stack trace and exit 1, which means "rejected".
   addEventListener("error", ({ error }) => crash(error));
   addEventListener("unhandledrejection", ({ reason }) => crash(reason));
-  sleep(GUARD_AFTER_MS).then(async () => (await import("../system/signals.ts")).guardSignals());
+  // Counted from the runtime's start, as Deno's own half second is.
+  sleep(GUARD_AFTER_MS - performance.now()).then(async () =>
+    (await import("../system/signals.ts")).guardSignals()
+  );
 
   status = await finished;
   // Deno saves the code cache of what was loaded only on a turn of the event loop.

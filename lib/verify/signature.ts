@@ -1,3 +1,4 @@
+// Calling WebCrypto directly would be a little quicker, but signatures are worth leaving to jose.
 import {
   compactVerify,
   decodeProtectedHeader,
