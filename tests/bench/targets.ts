@@ -91,6 +91,7 @@ async function vault(box) {
   );
   writeTargets(box, { secrets: everyKind(box.env.VAULT_ADDR).secrets });
   await box.ok("setup");
+  Object.assign(box.env, await box.json("setup --print-env"));
   const login =
     `curl -sSf --unix-socket "$CURSOR_AGENT_SOCKET" -H 'Content-Type: application/json' \
     -d '{"aud":"vault"}' http://cursor-agent/v1/tokens/oidc | jq -je .token |
