@@ -1,6 +1,14 @@
 import assert from "node:assert/strict";
 import { entraEndpoint } from "../../lib/targets/azure/settings.ts";
-import { assertFails, BINARY, claimsOf, SECRET, test, until } from "../support/harness.ts";
+import {
+  assertFails,
+  BINARY,
+  claimsOf,
+  quickStartTest,
+  SECRET,
+  test,
+  until,
+} from "../support/harness.ts";
 import { mintReply, nodeSocket } from "../support/node_socket.ts";
 import { fakeSts, ROLE } from "../support/sts.ts";
 import {
@@ -238,11 +246,14 @@ packageTest(
   },
 );
 
-test("a command in a script's background ignores Ctrl-C, as it would without us", async (box) => {
-  await box.emulator();
-  const script = "cursor-id exec --aud a -- sh -c 'kill -INT $$; echo alive' & wait";
-  assert.equal(await box.sh(script), "alive\n");
-});
+quickStartTest(
+  "a command in a script's background ignores Ctrl-C, as it would without us",
+  async (box) => {
+    await box.emulator();
+    const script = "cursor-id exec --aud a -- sh -c 'kill -INT $$; echo alive' & wait";
+    assert.equal(await box.sh(script), "alive\n");
+  },
+);
 
 test("the command gets each signal once, sent to us or to the whole group", async (box) => {
   await box.emulator();

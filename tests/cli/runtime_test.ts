@@ -6,6 +6,7 @@ import {
   caps,
   claimsOf,
   linuxTest,
+  quickStartTest,
   ROOT,
   test,
   until,
@@ -65,25 +66,28 @@ for (const [command, added] of [["exec --aud a", ["CURSOR_ID_TOKEN_FILE"]], ["em
   );
 }
 
-test("under nohup, exec and its command outlive a hang-up of their group", async (box) => {
-  await box.emulator();
-  const script = "echo $PPID; read -r line; echo $line";
-  const running = box.spawn(
-    ["perl", "-e", "setpgrp; exec @ARGV", "nohup", "cursor-id", "exec", "--aud", "a", "--"]
-      .concat("sh", "-c", script),
-    { stdin: "open" },
-  );
-  assert.equal(Number(await until(() => running.stdout)), running.pid);
-  await box.sh(`kill -HUP -${running.pid}`);
-  await running.input.write(Buffer.from("alive\n"));
-  assert.deepEqual(await running.done, {
-    status: 0,
-    stdout: `${running.pid}\nalive\n`,
-    stderr: "",
-  });
-});
+quickStartTest(
+  "under nohup, exec and its command outlive a hang-up of their group",
+  async (box) => {
+    await box.emulator();
+    const script = "echo $PPID; read -r line; echo $line";
+    const running = box.spawn(
+      ["perl", "-e", "setpgrp; exec @ARGV", "nohup", "cursor-id", "exec", "--aud", "a", "--"]
+        .concat("sh", "-c", script),
+      { stdin: "open" },
+    );
+    assert.equal(Number(await until(() => running.stdout)), running.pid);
+    await box.sh(`kill -HUP -${running.pid}`);
+    await running.input.write(Buffer.from("alive\n"));
+    assert.deepEqual(await running.done, {
+      status: 0,
+      stdout: `${running.pid}\nalive\n`,
+      stderr: "",
+    });
+  },
+);
 
-test("under nohup, a waiting issue outlives a hang-up", async (box) => {
+quickStartTest("under nohup, a waiting issue outlives a hang-up", async (box) => {
   const running = box.spawn(["nohup", "cursor-id", "issue", "--aud", "a", "--verbose"]);
   // By the fifth attempt Deno has put its own handlers in place.
   await until(() => running.stderr.includes("attempt 5"));

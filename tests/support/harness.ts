@@ -26,6 +26,26 @@ export function test(name, body) {
   });
 }
 
+/**
+ * A test of ignored signals. Deno overrides them half a second after it starts, so on a busy machine
+ * one start can be too slow to see them. A fault of ours fails every try.
+ */
+export function quickStartTest(name, body) {
+  test(name, async (box) => {
+    for (let tries = 1; tries < 5; tries++) {
+      const trial = new Sandbox();
+      try {
+        return await body(trial);
+      } catch (error) {
+        console.log(`try ${tries} of 5 failed: ${error.message}`);
+      } finally {
+        await trial.close();
+      }
+    }
+    await body(box);
+  });
+}
+
 /** A test of what only Linux can do. Elsewhere the output lists it as ignored. */
 export function linuxTest(name, body) {
   if (Deno.build.os === "linux") test(`on Linux, ${name}`, body);
