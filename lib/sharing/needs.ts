@@ -50,6 +50,6 @@ export class Needs {
 }
 
 /** The dash keeps it from being taken for a sign-in. */
-export function needsPath(env: Env): string {
+function needsPath(env: Env): string {
   return `${storeDir(env)}/server-needs.json`;
 }

@@ -4,6 +4,7 @@
 import { SECOND } from "../../system/duration.ts";
 import { attempt, reasonOf } from "../../system/errors.ts";
 import { dirname, isUnder } from "../../system/paths.ts";
+import { entriesIn } from "../../system/read.ts";
 
 const POLL_MS = SECOND;
 const POLL_ALONE_MS = 250;
@@ -124,7 +125,7 @@ function canBeOpened(folder: string): boolean {
 }
 
 function pipesIn(folder: string): string[] {
-  return (attempt(() => [...Deno.readDirSync(folder)]) ?? [])
+  return entriesIn(folder)
     .filter(({ isFile, isDirectory }) => !isFile && !isDirectory)
     .map(({ name }) => `${folder}/${name}`)
     .filter((path) => attempt(() => Deno.statSync(path).isFifo));

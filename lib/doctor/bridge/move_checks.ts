@@ -3,7 +3,7 @@ import { linkCommand } from "../../bridge/decide/linking.ts";
 import { findWorkspace, folderIdOf } from "../../cursor/workspace.ts";
 import { attempt } from "../../system/errors.ts";
 import { dirname, resolveFrom } from "../../system/paths.ts";
-import { isFolder } from "../../system/read.ts";
+import { entriesIn, isFolder } from "../../system/read.ts";
 import { shellCommand } from "../../system/text.ts";
 import type { Finding } from "../finding.ts";
 import { finding } from "./findings.ts";
@@ -40,6 +40,6 @@ export function* checkMoves({ decision }: Survey): Iterable<Finding> {
 }
 
 function foldersIn(parent: string): string[] {
-  return (attempt(() => [...Deno.readDirSync(parent)]) ?? [])
+  return entriesIn(parent)
     .filter(({ isDirectory }) => isDirectory).map(({ name }) => resolveFrom(parent, name));
 }
