@@ -8,13 +8,15 @@ import {
 import { formatJson } from "../cursor/exact_json.ts";
 import { CursorIdError, reasonOf } from "../system/errors.ts";
 import { isStill, removeUnlessSaved, unlessSavedMeanwhile } from "../system/file_version.ts";
+import type { JsonObject } from "../system/json.ts";
 import { makeFolder } from "../system/owner.ts";
 import { dirname } from "../system/paths.ts";
 import { reading, tooLarge } from "../system/read.ts";
 import { cannotWrite, publish, writeAtomic } from "../system/write.ts";
 import type { SyncDecision } from "./decide/decide.ts";
 import { type Completed, ledgerAfter } from "./decide/ledger_after.ts";
-import type { Contents, WriteBack } from "./decide/merge.ts";
+import { markEntry, markName } from "./decide/marks.ts";
+import type { Contents } from "./decide/merge.ts";
 import type { Write } from "./decide/writes.ts";
 import type { BridgeEvent } from "./events.ts";
 import { backUp, moveAside } from "./store/backups.ts";
@@ -31,7 +33,7 @@ export interface Applied {
 }
 
 export function apply(decision: SyncDecision): Applied {
-  const { snapshot, members, writes, masterWrite, writeBacks } = decision;
+  const { snapshot, members, writes, masterWrite, writeBacks, markings } = decision;
   const { home, ledgerFile } = snapshot;
   const applied: Applied = { ledger: snapshot.ledger, events: [] };
   const { events } = applied;
@@ -49,7 +51,7 @@ export function apply(decision: SyncDecision): Applied {
   const completed: Completed = { settled: new Set(), writtenBack: [] };
   const { settled } = completed;
   const failures: unknown[] = [];
-  function carryOut(write: Write): boolean {
+  function make(write: Write): boolean {
     const { slug, path, destination, gets, isJoining } = write.place;
     try {
       if (!replace(write, { master: home.master, events })) applied.changed = path;
@@ -74,10 +76,19 @@ export function apply(decision: SyncDecision): Applied {
     text = writeLedger(home, ledgerAfter(decision, { ...completed, pending }), text);
   }
   // 2. The sources.
-  for (const writeBack of writeBacks) {
-    const { server, source: { path } } = writeBack;
+  for (const { source: { path }, server, tokens, mark } of markings) {
+    const entry = mark === undefined ? undefined : markEntry(mark);
     try {
-      if (!replaceSpent(writeBack)) applied.changed = path;
+      // If the file has moved on, the sync that follows from that will mark it.
+      editSource(path, { server, tokens }, [markName(server), entry]);
+    } catch (error) {
+      events.push({ type: "warning", message: reasonOf(error) });
+    }
+  }
+  for (const writeBack of writeBacks) {
+    const { server, spent, entry, source: { path } } = writeBack;
+    try {
+      if (!editSource(path, { server, tokens: spent }, [server, entry])) applied.changed = path;
       else {
         completed.writtenBack.push(writeBack);
         events.push({ type: "written-back", server, path });
@@ -88,12 +99,12 @@ export function apply(decision: SyncDecision): Applied {
     }
   }
   // 3. The copies. A link that should have gone would show all that the master is about to hold.
-  const stuck = writes.filter((write) => write.to !== "link" && !carryOut(write));
+  const stuck = writes.filter((write) => write.to !== "link" && !make(write));
   const areLinksSafe = stuck.every(({ place }) => place.destination !== "linked");
   // 4. The master, and only then the new links to it.
-  if (areLinksSafe && (!masterWrite || carryOut(masterWrite))) {
+  if (areLinksSafe && (!masterWrite || make(masterWrite))) {
     for (const slug of throughMaster) settled.add(slug);
-    for (const write of writes) if (write.to === "link") carryOut(write);
+    for (const write of writes) if (write.to === "link") make(write);
   }
   // 5. The ledger again, with what each file now holds.
   for (const { slug, file, destination } of untouched) {
@@ -137,16 +148,22 @@ function replace(
     : writeAtomic(path, textOf(contents), { durable: true, moveIntoPlace });
 }
 
-/** Gives a source the refresh of a spent token. Returns false if the file has moved on. */
-function replaceSpent({ source: { path }, server, spent, entry }: WriteBack): boolean {
-  // Read again, because an earlier write-back may have changed another of its entries.
+/** Sets or removes one entry of a source. Returns false if it no longer has the `expected` tokens. */
+function editSource(
+  path: string,
+  expected: { server: string; tokens?: string },
+  [name, entry]: [string, JsonObject | undefined],
+): boolean {
+  // Read again, because an earlier edit may have changed another of its entries.
   const file = reading(
     path,
     () => readAuthFile(path, { info: Deno.lstatSync(path), maxBytes: MAX_SOURCE_BYTES }),
   );
-  if (!file.bytes || file.entries?.get(server)?.tokens !== spent) return false;
+  if (!file.bytes || file.entries?.get(expected.server)?.tokens !== expected.tokens) return false;
   // Parsed again, so that the other entries stay in the form that they have.
-  const servers = new Map(parseAuthFile(file.bytes)).set(server, entry);
+  const servers = new Map(parseAuthFile(file.bytes));
+  if (entry) servers.set(name, entry);
+  else servers.delete(name);
   return writeAtomic(path, formatJson(Object.fromEntries(servers)), {
     // A new time would move the file up the order in which first entries are picked.
     modifiedAt: file.info.mtime ?? undefined,

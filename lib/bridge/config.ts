@@ -62,7 +62,8 @@ export function plainName(server: string): string {
 }
 
 export function findProfile({ profiles, path }: Config, name: string): Profile {
-  if (Object.hasOwn(profiles, name)) return profiles[name]!;
+  const profile = Object.hasOwn(profiles, name) && profiles[name];
+  if (profile) return profile;
   if (name === DEFAULT_PROFILE) return v.parse(profileSchema, {});
   const known = new Set([DEFAULT_PROFILE, ...Object.keys(profiles)]);
   throw usageError(`there is no profile ${name}`, `${path} has: ${[...known].join(", ")}`);

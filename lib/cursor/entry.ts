@@ -22,7 +22,7 @@ export function isOlderForm(value: JsonObject): boolean {
 export function toEntry(stored: JsonObject): Entry {
   const value = isOlderForm(stored) ? { tokens: stored } : stored;
   const [access, refresh] = [memberOf(value.tokens, "access_token"), refreshTokenOf(value)];
-  const id = memberOf(value.clientInfo, "client_id");
+  const id = clientIdOf(value);
   return {
     value,
     tokens: access || refresh ? fingerprint(`${access}\n${refresh}`) : undefined,
@@ -32,6 +32,10 @@ export function toEntry(stored: JsonObject): Entry {
 
 export function refreshTokenOf(value: JsonObject | undefined): string | undefined {
   return memberOf(value?.tokens, "refresh_token");
+}
+
+export function clientIdOf(value: JsonObject | undefined): string | undefined {
+  return memberOf(value?.clientInfo, "client_id");
 }
 
 function memberOf(object: unknown, name: string): string | undefined {
@@ -44,12 +48,11 @@ const views = new WeakMap<JsonObject, string>();
 
 /** A fingerprint of the part that Cursor keeps when it saves; it drops all other members. */
 export function cursorView(value: JsonObject): string {
-  if (!views.has(value)) {
-    const { tokens, clientInfo, scopeStepUp } = value;
-    const kept = [tokens, clientInfo, ...scopeStepUp ? [scopeStepUp] : []];
-    views.set(value, fingerprint(canonicalJson(kept)));
-  }
-  return views.get(value)!;
+  const { tokens, clientInfo, scopeStepUp } = value;
+  const view = views.get(value) ??
+    fingerprint(canonicalJson([tokens, clientInfo, ...scopeStepUp ? [scopeStepUp] : []]));
+  views.set(value, view);
+  return view;
 }
 
 export function isSameValue(a: JsonObject | undefined, b: JsonObject | undefined): boolean {

@@ -5,9 +5,11 @@ import * as fc from "fast-check";
 import { toEntry } from "../../lib/cursor/entry.ts";
 import { decide } from "../../lib/bridge/decide/decide.ts";
 import { ledgerAfter } from "../../lib/bridge/decide/ledger_after.ts";
+import { markEntry, markName } from "../../lib/bridge/decide/marks.ts";
 import { MEANINGS } from "../../lib/bridge/decide/meaning.ts";
 import { emptyLedger, MASTER } from "../../lib/bridge/store/ledger.ts";
 import { deeplyFrozen } from "../support/bridge.ts";
+import { withoutMarks } from "../support/cursor_home.ts";
 import { property } from "../support/property.ts";
 
 const SERVERS = ["linear", "slack"];
@@ -61,7 +63,7 @@ class Oracle {
   }
 
   grantOf(entry) {
-    return this.grants[/^r(\d+)/.exec(entry?.tokens.refresh_token)?.[1]];
+    return this.grants[/^r(\d+)/.exec(entry?.tokens?.refresh_token)?.[1]];
   }
 
   #offered(server) {
@@ -116,7 +118,11 @@ class Home {
 
   sync(kind = "sync") {
     const decision = decide(deeplyFrozen(this.#snapshot()), { kind });
-    const { master, members, writeBacks } = decision;
+    const { master, members, writeBacks, markings } = decision;
+    for (const { source: { slug }, server, mark } of markings) {
+      if (mark) this.files[slug][markName(server)] = markEntry(mark);
+      else delete this.files[slug][markName(server)];
+    }
     for (const { source, server, entry } of writeBacks) this.files[source.slug][server] = entry;
     for (const { slug, contents } of [master, ...members]) {
       this.files[slug] = Object.fromEntries(
@@ -203,7 +209,8 @@ const ACTIONS = {
   },
   "stop the watcher"({ home, oracle }) {
     home.sync("stop");
-    const held = Object.values(home.files).flatMap(Object.values).map((it) => oracle.grantOf(it));
+    const held = Object.values(home.files).map(withoutMarks).flatMap(Object.values)
+      .map((it) => oracle.grantOf(it));
     assert.equal(new Set(held).size, held.length, "a refresh token has two holders");
   },
 };
@@ -218,7 +225,11 @@ function play(steps) {
     for (const key of Object.keys(home.files)) {
       const grants = SERVERS.flatMap((server) => oracle.expected(key, server) ?? []);
       const expected = Object.fromEntries(grants.map((grant) => [grant.server, entryOf(grant)]));
-      assert.deepEqual(home.files[key], expected, `${key} after ${action} in ${project}`);
+      assert.deepEqual(
+        withoutMarks(home.files[key]),
+        expected,
+        `${key} after ${action} in ${project}`,
+      );
     }
   }
   const { changes, writeBacks } = home.sync();
@@ -239,29 +250,35 @@ function check(options = {}) {
 Deno.test("after each sync, every place holds the sign-in that it should", () => check());
 
 const fixedStep = fc.record({
-  action: fc.constantFrom(..."start refresh refresh refresh login".split(" ")),
+  action: fc.constantFrom(..."start refresh refresh refresh login login logout".split(" ")),
   project: fc.constantFrom(...Object.keys(PROJECTS)),
 });
 
-/** Agents that keep the account that they loaded, at a fixed client. */
+/** Agents that keep the file as they loaded it, at a fixed client. */
 function playFixedClient(steps) {
   const [home, oracle, loaded] = [new Home(), new Oracle(), {}];
+  const grantIn = (file) => oracle.grantOf(file[FIXED]);
   for (const { action, project } of steps) {
-    const held = oracle.grantOf(home.files[project][FIXED]);
-    if (action === "start") loaded[project] = held;
-    if (action === "login" && !held) {
-      loaded[project] = oracle.signIn(project, FIXED);
-      home.save(project, { [FIXED]: entryOf(loaded[project]) });
+    const file = home.files[project];
+    if (action === "start" || !loaded[project]) loaded[project] = structuredClone(file);
+    if (action === "logout") {
+      const { [FIXED]: _, ...rest } = file;
+      home.save(project, rest);
     }
-    if (action === "refresh" && (loaded[project] ??= held)) {
-      loaded[project].generation++;
-      home.save(project, { [FIXED]: entryOf(loaded[project]) });
+    if (action === "login" && !file[FIXED]) {
+      home.save(project, { ...file, [FIXED]: entryOf(oracle.signIn(project, FIXED)) });
+    }
+    const grant = grantIn(loaded[project]);
+    // In a file without an entry, nothing tells a refresh from a new sign-in.
+    if (action === "refresh" && grant && file[FIXED]) {
+      grant.generation++;
+      home.save(project, Object.assign(loaded[project], { [FIXED]: entryOf(grant) }));
     }
     const before = structuredClone(home.files);
     home.sync();
     for (const [key, { role }] of Object.entries(PROJECTS)) {
-      if (role !== "source") continue;
-      const [now, then] = [home.files, before].map((files) => oracle.grantOf(files[key][FIXED]));
+      if (role !== "source" && (action !== "refresh" || key === project)) continue;
+      const [now, then] = [home.files[key], before[key]].map(grantIn);
       assert.equal(now, then, `${key} after ${action} in ${project}`);
     }
   }
@@ -273,7 +290,8 @@ function checkFixedClient(options = {}) {
   return fc.assert(holds, { seed: 20270102, numRuns: 100, ...options });
 }
 
-Deno.test("at a fixed client, no source gets another account's tokens", () => checkFixedClient());
+Deno.test("at a fixed client, no refresh gives another file another account", () =>
+  checkFixedClient());
 
 for (const [index, row] of [...MEANINGS].entries()) {
   Deno.test(`the model fails without row ${index + 1} of the table (${row.name})`, async () => {

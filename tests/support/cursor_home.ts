@@ -21,6 +21,12 @@ export function registration(client) {
   return { clientInfo: { client_id: client } };
 }
 
+export function withoutMarks(file) {
+  return Object.fromEntries(
+    Object.entries(file).filter(([name]) => !name.startsWith("cursor-id mark: ")),
+  );
+}
+
 export function homeTest(name, body) {
   test(name, (box) => body(new TestHome(box), box));
 }
@@ -83,11 +89,18 @@ export class TestHome {
 
   /** Changes some entries as a Cursor that has just started would; undefined signs out. */
   change(name, entries) {
-    this.save(name, { ...this.auth(name), ...entries });
+    this.startAgent(name)(entries);
   }
 
+  /** An agent that loads the file now. Call the result to have it change entries and save. */
+  startAgent(name) {
+    const loaded = JSON.parse(this.box.read(this.authPath(name)));
+    return (entries) => this.save(name, Object.assign(loaded, entries));
+  }
+
+  /** The servers' entries in a project's file. */
   auth(name) {
-    return JSON.parse(this.box.read(this.authPath(name)));
+    return withoutMarks(JSON.parse(this.box.read(this.authPath(name))));
   }
 
   get master() {

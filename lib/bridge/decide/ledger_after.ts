@@ -79,6 +79,7 @@ export function sourcesInUse(
       if (entry || id === shared || isCopied) holders.forEach(({ slug }) => inUse.add(slug));
     }
     if (registration) inUse.add(registration.source);
+    for (const { place, switchedAt } of holdings) if (switchedAt) inUse.add(place);
   }
   inUse.delete(MASTER);
   return inUse;

@@ -2,6 +2,7 @@
 // under the same numbers.
 import { cursorView, type Entry, refreshTokenOf } from "../../cursor/entry.ts";
 import { type Holding, type LedgerSignIn, LIVE, signOut, withLatest } from "../store/ledger.ts";
+import { isMarkName, markFor, markIn, NO_SIGN_IN } from "./marks.ts";
 import type { Place } from "./place.ts";
 import { type ServerDraft, whereAt } from "./server_draft.ts";
 
@@ -32,7 +33,7 @@ export function interpret(place: Place, servers: Map<string, ServerDraft>): void
   if (!entries) return;
   const isOtherwiseUnchanged = role !== "source" &&
     [...entries].every(([name, { value }]) =>
-      servers.get(name)?.holdings.get(slug)?.view === cursorView(value)
+      isMarkName(name) || servers.get(name)?.holdings.get(slug)?.view === cursorView(value)
     );
   for (const [name, server] of servers) {
     const stored = entries.get(name);
@@ -46,6 +47,9 @@ export function interpret(place: Place, servers: Map<string, ServerDraft>): void
 
     const signIn = outcome === "none" ? undefined : outcome;
     if (signIn && signIn !== server.heldBy(slug)) {
+      if (role !== "master" && server.isSwitch(holding, signIn)) {
+        holding.switchedAt = server.situation.snapshot.nowMs;
+      }
       holding.ids = withLatest(holding.ids, signIn);
       if (role === "source") restore(signIn);
     }
@@ -82,21 +86,23 @@ function staleCopy(server: ServerDraft, { place, entry, holding }: Found): RowOu
 }
 
 /**
- * Row 3: after a member's account at a fixed client has been switched, a refresh there may
- * be of either account, since a running agent keeps the one that it loaded. It stays in that member.
+ * Row 3: after a project's account at a fixed client has been switched, a running agent may still
+ * have the earlier one. Unless the save shows which it had, its tokens stay in that project.
  */
 function doubtfulRefresh(server: ServerDraft, found: Found): RowOutcome {
   const { place, entry, holding: { switchedAt } } = found;
   if (!entry || switchedAt === undefined || server.byTokens.has(entry.tokens)) return undefined;
   const { bootedAtMs } = server.situation.snapshot;
   const isFromLaterAgent = switchedAt < bootedAtMs && bootedAtMs <= place.modifiedAt;
-  if (isFromLaterAgent || byRefreshToken(server, found)) return undefined;
+  if (isFromLaterAgent || byRefreshToken(server, found) || byMark(server, found)) return undefined;
   const present = byClient(server, found);
   if (!present || present.confinedBy === "doubt" || server.hasOwnClient(present)) return undefined;
   server.note(
     "doubtful",
     `the tokens saved ${whereAt(place.slug)} may be of an earlier account, so they stay there`,
   );
+  // The save took it out of its source, where nobody asked for that.
+  if (place.slug === present.madeIn) present.origin ??= "adopted";
   const { endpoint } = present;
   return Object.assign(addSignIn(server, place, entry), { confinedBy: "doubt", endpoint });
 }
@@ -105,7 +111,7 @@ function doubtfulRefresh(server: ServerDraft, found: Found): RowOutcome {
 function refresh(server: ServerDraft, found: Found): RowOutcome {
   const { place, entry, holding } = found;
   if (!entry || server.byTokens.has(entry.tokens)) return undefined;
-  const signIn = byRefreshToken(server, found) ?? byClient(server, found);
+  const signIn = byRefreshToken(server, found) ?? byMark(server, found) ?? byClient(server, found);
   if (!signIn) return undefined;
   // Places come oldest first, so of two refreshes the later wins. Only a file that could not be
   // read when the other was found can come too late.
@@ -151,7 +157,7 @@ function signOutOrLoss(server: ServerDraft, found: Found): RowOutcome {
   // After a sign-out or a new registration, the next tokens here are a new sign-in.
   if (signIn || registration) holding.ids = [];
   // A running agent still has the account, and its refresh would pass for one of the next account's.
-  if (signIn && place.role === "member" && !server.hasOwnClient(signIn)) {
+  if (signIn && place.role !== "master" && !server.hasOwnClient(signIn)) {
     holding.switchedAt = server.situation.snapshot.nowMs;
   }
   if (!signIn || (place.role === "source" && place.slug !== signIn.madeIn)) return "none";
@@ -173,6 +179,19 @@ function onceHeld(server: ServerDraft, { ids }: Holding): LedgerSignIn[] {
 function byRefreshToken(server: ServerDraft, { entry, holding }: Found): LedgerSignIn | undefined {
   const token = refreshTokenOf(entry?.value);
   return onceHeld(server, holding).find((it) => token && token === refreshTokenOf(it.entry));
+}
+
+/** An agent that loaded no sign-in has the one that it then made, which is the file's own. */
+function byMark(server: ServerDraft, { place, entry, holding }: Found): LedgerSignIn | undefined {
+  const mark = holding.switchedAt === undefined ? undefined : markIn(place, server.record.name);
+  const wasLoaded = (signIn: LedgerSignIn) =>
+    mark === NO_SIGN_IN
+      ? signIn === server.heldBy(place.slug) && signIn.madeIn === place.slug
+      : mark === markFor(signIn);
+  return onceHeld(server, holding).find((it) =>
+    wasLoaded(it) && it.state.is === "live" && it.client === entry?.client &&
+    !server.isElsewhere(place, it.endpoint)
+  );
 }
 
 /** A fixed client names no sign-in, so it continues only the present one, at the same URL. */

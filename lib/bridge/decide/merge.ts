@@ -4,12 +4,13 @@ import type { JsonObject } from "../../system/json.ts";
 import type { Change } from "../events.ts";
 import type { Consent, LedgerSignIn, ServerRecord } from "../store/ledger.ts";
 import { candidatesOf, choose } from "./choice.ts";
+import { isMarkName, markEntry, markFor, markIn, markName } from "./marks.ts";
 import { interpret } from "./meaning.ts";
 import { oldestFirst, type Place } from "./place.ts";
 import { ServerDraft, type Situation } from "./server_draft.ts";
 import { settle } from "./shared.ts";
 
-/** What a file is to hold, by server: a sign-in's entry, or a bare registration. */
+/** What a file is to hold, by server: a sign-in's entry, a bare registration or a mark. */
 export type Contents = Map<string, { entry: JsonObject; signIn?: LedgerSignIn }>;
 
 /** The master or a member, with what it is to hold. */
@@ -24,6 +25,15 @@ export interface WriteBack {
   spent: string;
   entry: JsonObject;
   tokens: string;
+}
+
+/** A source whose mark for a server is to be set, or without `mark` removed. */
+export interface Marking {
+  source: Place;
+  server: string;
+  /** The tokens that the mark stands beside. */
+  tokens?: string;
+  mark?: string;
 }
 
 /** A sign-in that a member must not have, and why. */
@@ -45,6 +55,7 @@ export interface Merged extends Situation {
   /** With those that are joining or leaving. */
   members: Receiver[];
   writeBacks: WriteBack[];
+  markings: Marking[];
   withheld: Withheld[];
   /** Whether nothing is watching, so that a refresh token that may rotate gets one holder. */
   isStopped: boolean;
@@ -58,7 +69,7 @@ export function merge(situation: Situation): Merged {
   }
   for (const place of places.toSorted(oldestFirst)) {
     for (const name of place.entries?.keys() ?? []) {
-      if (servers.has(name)) continue;
+      if (servers.has(name) || isMarkName(name)) continue;
       servers.set(name, new ServerDraft({ name, nextId: 1, signIns: [], holdings: [] }, situation));
     }
     interpret(place, servers);
@@ -66,7 +77,7 @@ export function merge(situation: Situation): Merged {
 
   const [master, ...members] = places.filter(({ gets }) => gets)
     .map((place): Receiver => ({ ...place, contents: new Map() })) as [Receiver, ...Receiver[]];
-  const lists = { records: [], changes: [], writeBacks: [], withheld: [] };
+  const lists = { records: [], changes: [], writeBacks: [], markings: [], withheld: [] };
   const merged: Merged = {
     ...situation,
     ...lists,
@@ -77,6 +88,7 @@ export function merge(situation: Situation): Merged {
   for (const [, server] of [...servers].sort(([a], [b]) => a < b ? -1 : 1)) {
     settle(server);
     distribute(server, merged);
+    markSwitched(server, merged);
     merged.writeBacks.push(...writeBacksOf(server));
     merged.records.push({ ...server.record, holdings: [...server.holdings.values()] });
     if (!server.record.neverShared) merged.changes.push(...server.changes);
@@ -104,23 +116,47 @@ function distribute(server: ServerDraft, merged: Merged): void {
       const isOneOfMany = place.gets === "shared" && !server.isConfined(signIn);
       if (merged.isStopped && mayRotate && isOneOfMany) continue;
       place.contents.set(name, { entry: signIn.entry, signIn });
-      if (place.role !== "master") noteSwitch(server, place, signIn);
     } else if (registration && place.gets === "shared" && place.exclusion !== "user") {
       const { entry } = registration;
       if (!server.isElsewhere(place, registeredAt)) place.contents.set(name, { entry });
     }
+    if (place.role !== "master") noteSwitch(server, place, signIn);
   }
 }
 
-/** Notes when a member is given another account whose entries look like those that it had. */
-function noteSwitch(server: ServerDraft, place: Place, signIn: LedgerSignIn): void {
-  const { request, snapshot: { nowMs, bootedAtMs } } = server.situation;
+/** Notes when a member loses an account at a fixed client, or is given another. */
+function noteSwitch(server: ServerDraft, place: Place, signIn: LedgerSignIn | undefined): void {
+  const { request, snapshot: { nowMs } } = server.situation;
   const holding = server.holdings.get(place.slug);
   if (!holding || (place.isJoining && request.kind === "link" && request.restarted)) return;
-  if ((holding.switchedAt ?? Infinity) < bootedAtMs) holding.switchedAt = undefined;
-  const isSwitch = holding.ids[0] !== signIn.id &&
-    holding.ids.some((id) => id !== signIn.id && server.byId.get(id)?.client === signIn.client);
-  if (isSwitch) holding.switchedAt = nowMs;
+  const held = server.heldBy(place.slug);
+  if (signIn ? server.isSwitch(holding, signIn) : held && !server.hasOwnClient(held)) {
+    holding.switchedAt = nowMs;
+  }
+}
+
+/** Marks each file in which an agent may still have another account, and no other. */
+function markSwitched(server: ServerDraft, { members, markings }: Merged): void {
+  const { record: { name, neverShared }, situation: { places, snapshot } } = server;
+  const staying = members.filter(({ gets }) => gets === "shared");
+  for (const holding of server.holdings.values()) {
+    if (holding.switchedAt === undefined) continue;
+    const place = places.get(holding.place);
+    // A source's account matters only while it can reach a member.
+    const isHarmless = place && !place.gets && (neverShared || place.exclusion || !staying[0]);
+    if (isHarmless || holding.switchedAt < snapshot.bootedAtMs) holding.switchedAt = undefined;
+    const isMarked = holding.switchedAt !== undefined;
+
+    const member = staying.find(({ slug }) => slug === holding.place);
+    if (member && isMarked) {
+      const entry = markEntry(markFor(member.contents.get(name)?.signIn));
+      member.contents.set(markName(name), { entry });
+    } else if (place?.entries && !place.gets) {
+      const mark = isMarked ? markFor(server.heldBy(place.slug)) : undefined;
+      if (mark === markIn(place, name)) continue;
+      markings.push({ source: place, server: name, tokens: holding.tokens, mark });
+    }
+  }
 }
 
 function writeBacksOf(server: ServerDraft): WriteBack[] {

@@ -63,6 +63,11 @@ export class ServerDraft {
     return !!client && !this.record.signIns.some((it) => it.client === client && it.id !== id);
   }
 
+  /** Whether it is new to the place, which has held another whose entries look the same. */
+  isSwitch({ ids }: Holding, { id, client }: LedgerSignIn): boolean {
+    return ids[0] !== id && ids.some((it) => it !== id && this.byId.get(it)?.client === client);
+  }
+
   /** Whether it may go only to the project that it was made in. */
   isConfined(signIn: LedgerSignIn): boolean {
     return !!(signIn.confinedBy || this.record.neverShared);

@@ -49,19 +49,15 @@ function targetOf(member: Receiver, needsCopy: boolean): Write["to"] | undefined
  * it was saved. So a member whose next save might not be for all gets a file of its own, as does
  * one whose entries differ from the master's.
  */
-function copyTest({ snapshot, urls, members, master, records }: Merged): (it: Receiver) => boolean {
+function copyTest({ snapshot, urls, members, master }: Merged): (it: Receiver) => boolean {
   const staying = members.filter(({ gets }) => gets === "shared");
   const conflicting = urls.conflicting(staying.flatMap(({ folders }) => folders));
   const neverShared = new Set(snapshot.ledger.lastConfig.never_share.map(plainName));
   const hasPrivateServer = (config: McpConfig) =>
     [...config.urls].some(([server, url]) => url && neverShared.has(plainName(server)));
   const isPrivateEverywhere = hasPrivateServer(snapshot.globalServers);
-  const switched = new Set(
-    records.flatMap(({ holdings }) => holdings.filter((it) => it.switchedAt !== undefined))
-      .map(({ place }) => place),
-  );
-  return ({ slug, exclusion, folders, contents }) =>
-    exclusion === "user" || isPrivateEverywhere || switched.has(slug) ||
+  return ({ exclusion, folders, contents }) =>
+    exclusion === "user" || isPrivateEverywhere ||
     folders.some((it) => conflicting.has(it) || hasPrivateServer(urls.ownConfig(it))) ||
     contents.size !== master.contents.size ||
     [...contents].some(([name, { entry }]) => entry !== master.contents.get(name)?.entry);

@@ -7,6 +7,7 @@ import { folderIdOf, repositoryOf, slugOf, trustedPath } from "../../cursor/work
 import { attempt } from "../../system/errors.ts";
 import { dirname } from "../../system/paths.ts";
 import { complaintOf, lstatIfExists } from "../../system/read.ts";
+import { markName } from "../decide/marks.ts";
 import type { BridgeHome } from "../home.ts";
 import type { BridgeRequest } from "../request.ts";
 import type { Exclusion, Project } from "../snapshot.ts";
@@ -192,12 +193,14 @@ function isMissing(folder: string): boolean {
   return attempt(() => !lstatIfExists(folder)) ?? false;
 }
 
-/** The names under which each project that is not idle holds a sign-in. */
+/** The names under which each project that is not idle holds a sign-in or a mark. */
 function heldNames({ servers }: Ledger): Map<string, Set<string>> {
   const names = new Map<string, Set<string>>();
   for (const { name, holdings } of servers) {
-    for (const { place, tokens } of holdings) {
-      if (tokens) names.set(place, (names.get(place) ?? new Set<string>()).add(name));
+    for (const { place, tokens, switchedAt } of holdings) {
+      const held = names.get(place) ?? new Set<string>();
+      if (tokens) names.set(place, held.add(name));
+      if (switchedAt) names.set(place, held.add(markName(name)));
     }
   }
   return names;

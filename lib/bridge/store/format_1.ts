@@ -118,14 +118,14 @@ function isShared(found: Entry | undefined, { holding, superseded }: OldServer, 
 
 function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
   const { name, signedOut } = old;
-  const [seen, spent] = [new Set(old.seen), new Set(old.superseded)];
+  const [seen, spent] = [new Set(old.seen), new Set<string | undefined>(old.superseded)];
   const signIns: LedgerSignIn[] = [];
   const [byTokens, byClient] = [new Map<unknown, LedgerSignIn>(), new Map<unknown, LedgerSignIn>()];
-  function add({ tokens, client, value }: Entry, more: Partial<LedgerSignIn>): LedgerSignIn {
+  function add({ tokens = "", client, value }: Entry, more: Partial<LedgerSignIn>): LedgerSignIn {
     const signIn = {
       id: signIns.length + 1,
       state: LIVE,
-      tokens: tokens!,
+      tokens,
       client,
       at: 0,
       entry: value,
@@ -149,7 +149,7 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
   }
 
   const displaced = old.displaced.map(toEntry).filter(({ tokens }) => tokens).reverse();
-  for (const found of displaced) if (!spent.has(found.tokens!)) add(found, {});
+  for (const found of displaced) if (!spent.has(found.tokens)) add(found, {});
   addHeld(old.standby);
   const shared = addHeld(old.holding);
   const published = signIns.map(({ id }) => id).reverse();
@@ -157,7 +157,9 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
   /** Gives spent tokens to the sign-in of their client. */
   function spend(found: Entry): LedgerSignIn {
     const owner = byClient.get(found.client) ?? add(found, { state: WITHDRAWN });
-    if (owner.tokens !== found.tokens) owner.spent = [...owner.spent ?? [], found.tokens!];
+    if (found.tokens && owner.tokens !== found.tokens) {
+      owner.spent = [...owner.spent ?? [], found.tokens];
+    }
     byTokens.set(found.tokens, owner);
     return owner;
   }
@@ -205,7 +207,9 @@ function upgradeServer(old: OldServer, upgrade: Upgrade): ServerRecord {
   if (heir && unclaimed.length > 0) heir.spent = [...unclaimed, ...heir.spent ?? []];
   const nextId = signIns.length + 1;
   if (signedOut) signIns.forEach((signIn) => signOut(signIn, nextId));
-  const registration = !shared && source ? { source, entry: old.holding!.entry } : undefined;
+  const registration = !shared && source && old.holding
+    ? { source, entry: old.holding.entry }
+    : undefined;
   const record = { name, nextId, signIns, holdings: [...holdings.values()] };
   return { ...record, shared: shared?.id, signedOut, registration };
 }

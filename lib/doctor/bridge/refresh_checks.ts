@@ -43,18 +43,21 @@ export async function checkWatcher({ home, bridge, decision }: Survey): Promise<
 
 export function* checkDoubt({ decision }: Survey): Iterable<Finding> {
   if (!decision) return;
-  for (const { name: server, holdings } of decision.records) {
-    const switched = new Set(holdings.filter((it) => it.switchedAt).map(({ place }) => place));
-    for (const member of decision.members.filter(({ gets }) => gets === "shared")) {
-      const { slug, path, contents, folders: [folder = path] } = member;
-      const fix = `${linkCommandFor(member, "--restarted")}  # once its agents are restarted`;
-      if (contents.get(server)?.signIn?.confinedBy === "doubt") {
+  for (const { name: server, holdings, signIns } of decision.records) {
+    for (const { place: slug, ids, tokens, switchedAt } of holdings) {
+      const place = decision.places.get(slug);
+      const signIn = signIns.find(({ id }) => tokens && id === ids[0]);
+      if (!place || !signIn || place.gets === "nothing") continue;
+      const { path, gets, folders: [folder = path] } = place;
+      const flags = gets ? ["--restarted"] : ["--adopt", "--restarted"];
+      const fix = `${linkCommandFor(place, ...flags)}  # once its agents are restarted`;
+      if (signIn.confinedBy === "doubt") {
         const message = `the ${server} tokens in ${folder} may be of the account that it had ` +
           "before, so they are not shared, and it gets no other project's refreshes";
         yield finding("tokens-in-doubt", { path, message, fix });
-      } else if (switched.has(slug) && contents.get(server)?.signIn) {
-        const message = `${folder} has had another ${server} sign-in. An agent there may still ` +
-          "have the earlier one, so its next refresh will not be shared";
+      } else if (switchedAt && gets) {
+        const message = `${folder} has had another ${server} sign-in. An agent that was started ` +
+          "there before may still have it, and its refresh may not be shared";
         yield finding("account-switched", { path, message, fix });
       }
     }
