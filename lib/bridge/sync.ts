@@ -1,4 +1,5 @@
 // The three steps that every request takes: observe, decide, apply.
+import { authFilePath } from "../cursor/home.ts";
 import { sleep } from "../system/deadline.ts";
 import { CursorIdError } from "../system/errors.ts";
 import { recoverLeftoversOf } from "../system/file_version.ts";
@@ -12,6 +13,7 @@ import { type BridgeEvent, reportOf, type SyncReport } from "./events.ts";
 import { observe } from "./observe/observe.ts";
 import type { Look } from "./observe/projects.ts";
 import type { BridgeRequest, SyncRequest } from "./request.ts";
+import { MASTER } from "./store/ledger.ts";
 
 /** Cursor 1.2.0 empties a file before it writes. Replacing it in between would lose that write. */
 const TORN_WAITS_MS = [20, 40, 80, 160];
@@ -77,8 +79,13 @@ export async function forget(bridge: Bridge, server: string, url?: string): Prom
 }
 
 /** Clears what a killed run left beside the files, and says whether there was anything. */
-function recoverFromKill({ snapshot: { home, projects } }: SyncDecision): boolean {
+function recoverFromKill({ snapshot: { home, projects, ledger } }: SyncDecision): boolean {
+  // A source whose file was moved aside is not among the projects.
+  const holders = ledger.servers.flatMap(({ holdings }) => holdings.map(({ place }) => place));
+  const present = new Set([MASTER, ...projects.map(({ slug }) => slug)]);
+  const absent = [...new Set(holders)].filter((slug) => !present.has(slug));
   const paths = [home.master, home.ledger, ...projects.map(({ path }) => path)]
+    .concat(absent.map((slug) => authFilePath(home, slug)))
     .filter((path) => leftoversOf(path).length > 0);
   paths.forEach(recoverLeftoversOf);
   return paths.length > 0;

@@ -4,7 +4,7 @@ import { attempt } from "./errors.ts";
 import { fingerprint } from "./fingerprint.ts";
 import { leftoversOf, temporaryPath } from "./leftovers.ts";
 import { lstatIfExists } from "./read.ts";
-import { exchange, renameIfFree } from "./rename.ts";
+import { exchange, exchangeAtOnce, renameIfFree } from "./rename.ts";
 
 /** A file as it was at one moment. */
 export interface FileVersion {
@@ -47,13 +47,7 @@ export function unlessSavedMeanwhile(
 
 /** Removes the file at `path` unless it has been saved since `version`, and says whether it did. */
 export function removeUnlessSaved(path: string, version: FileVersion): boolean {
-  if (!isStill(path, version)) return false;
-  const spare = sparePath(path, { expected: version.info });
-  Deno.renameSync(path, spare);
-  const isUnchanged = holds(spare, version);
-  if (!isUnchanged) renameIfFree(spare, path);
-  attempt(() => Deno.removeSync(spare));
-  return isUnchanged;
+  return isStill(path, version) && takeAway(path, version, () => true);
 }
 
 /**
@@ -74,11 +68,29 @@ function trade(
   },
 ): boolean {
   if (!isStill(path, version)) return false;
-  exchange(spare, path);
+  // A file that others append to must never be missing, or their line would become the whole file.
+  if (carryOver) exchange(spare, path);
+  else if (!exchangeAtOnce(spare, path)) {
+    return takeAway(path, version, () => renameIfFree(spare, path));
+  }
   // A file system without hard links keeps nothing to check.
   if (holds(spare, version) || !lstatIfExists(spare) || carryOver?.(spare)) return true;
   putBack(spare, { path, over: ours });
   return false;
+}
+
+/** Moves a file aside, and removes it if it is still `version` and `replace` then succeeds. */
+function takeAway(path: string, version: FileVersion, replace: () => boolean): boolean {
+  const aside = sparePath(path, { expected: version.info });
+  Deno.renameSync(path, aside);
+  let isReplaced = false;
+  try {
+    isReplaced = holds(aside, version) && replace();
+    return isReplaced;
+  } finally {
+    if (!isReplaced) renameIfFree(aside, path);
+    attempt(() => Deno.removeSync(aside));
+  }
 }
 
 function settleLeftover(leftover: string, path: string): void {
@@ -86,9 +98,9 @@ function settleLeftover(leftover: string, path: string): void {
   const info = lstatIfExists(path);
   const isDisplacedSave = ![expected, replacement, stampOf(undefined)].includes(stampAt(leftover));
   // If our replacement has itself been replaced, that was by a later save.
-  if (isDisplacedSave && stampOf(info) === replacement) {
-    if (info) putBack(leftover, { path, over: versionAt(path) });
-    else renameIfFree(leftover, path);
+  if (stampOf(info) === replacement) {
+    if (!info) renameIfFree(leftover, path);
+    else if (isDisplacedSave) putBack(leftover, { path, over: versionAt(path) });
   }
   attempt(() => Deno.removeSync(leftover));
 }

@@ -8,11 +8,15 @@ const FLAGS = {
   darwin: { exchange: 2, exclusive: 4 },
 };
 
-/** Makes two names trade files in one step. */
+/** Makes two names trade files in one step. False if the file system cannot, as NFS cannot. */
+export function exchangeAtOnce(first: string, second: string): boolean {
+  return renameWith("exchange", first, second);
+}
+
+/** Makes two names trade files, and `second` is never missing. */
 export function exchange(first: string, second: string): void {
-  if (renameWith("exchange", first, second)) return;
-  // NFS and some other file systems cannot do it. There, a file that is renamed to `second` between
-  // the next two calls is lost. Moving `second` aside instead would leave its name missing.
+  if (exchangeAtOnce(first, second)) return;
+  // This keeps what is written to `second` meanwhile, but not a file that is renamed to it.
   const kept = temporaryPath(second);
   const isKept = attempt(() => (Deno.linkSync(second, kept), true));
   try {

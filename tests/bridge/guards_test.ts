@@ -149,7 +149,7 @@ homeTest("the master waits for a link that must go first", async (home, box) => 
   await join(home, "tree");
   signInAt(home, "main", GOOD);
   box.defer(interceptRenames({
-    before: (target) => assert.notEqual(target, home.authPath("tree"), "the disk is full"),
+    before: (...names) => assert.ok(!names.includes(home.authPath("tree")), "the disk is full"),
   }));
   await assert.rejects(syncNow(home), /the disk is full/);
   assert.deepEqual(home.auth("tree"), {});

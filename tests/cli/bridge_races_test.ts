@@ -18,15 +18,18 @@ async function beforeSync(home) {
   home.change("tree", { linear: signIn("a", 1) });
 }
 
+const MOMENTS = ["", "before", "after"].flatMap((aside) => [[aside, false], [aside, true]]);
+
 for (const name of ["main", "tree", "partial"]) {
-  for (const isKilled of [false, true]) {
-    const then = isKilled ? ", even if the sync is then killed" : "";
+  for (const [ASIDE, isKilled] of MOMENTS) {
+    const then = (isKilled ? ", even if the sync is then killed" : "") +
+      (ASIDE && ` (as on NFS, ${ASIDE} the file is moved aside)`);
     homeTest(
       `${name}'s save by rename after the last check is collected${then}`,
       async (home, box) => {
         await beforeSync(home);
         const SAVE = box.write("save", { ...home.auth(name), docs: signIn("d", 1) });
-        const env = { TARGET: home.authPath(name), SAVE, KILL: isKilled ? "yes" : "" };
+        const env = { TARGET: home.authPath(name), SAVE, ASIDE, KILL: isKilled ? "yes" : "" };
         const { status } = await runWithInterference(box, "bridge sync", env);
         assert.deepEqual([status, box.stat(SAVE)], [isKilled ? 137 : 0, undefined]);
         if (isKilled) await home.sync();
@@ -38,6 +41,16 @@ for (const name of ["main", "tree", "partial"]) {
       },
     );
   }
+
+  homeTest(`as on NFS, a kill while ${name}'s file is aside loses nothing`, async (home, box) => {
+    await beforeSync(home);
+    const env = { TARGET: home.authPath(name), ASIDE: "after", KILL: "yes" };
+    await runWithInterference(box, "bridge sync", env);
+    assert.equal(box.stat(home.authPath(name)), undefined);
+    await home.settle();
+    assert.deepEqual([home.leftovers(), home.auth("main")], [[], home.master]);
+    assert.deepEqual(home.entries("linear", "main", name), Array(2).fill(signIn("a", 1)));
+  });
 
   homeTest(`the next sync clears what a kill leaves beside ${name}'s file`, async (home, box) => {
     await beforeSync(home);
