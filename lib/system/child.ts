@@ -119,7 +119,10 @@ export function runBriefly(command: string[], options: ChildOptions): boolean {
 }
 
 /** Starts a command that outlives us and our terminal, and holds none of our streams. */
-export function startDetached(command: string[], options: ChildOptions = {}): Deno.ChildProcess {
+export function startDetached(
+  command: string[],
+  options: ChildOptions & { stdin?: "piped" } = {},
+): Deno.ChildProcess {
   // Any further descriptor that our caller left open, such as a lock or a pipe, is closed. Only
   // bash can close those above 9, and it is bash that hands them out.
   const shell = bashOrSh();
@@ -129,9 +132,17 @@ export function startDetached(command: string[], options: ChildOptions = {}): De
     '[ "${fd##*/}" -gt 2 ] && eval "exec ${fd##*/}>&-"; done; ' +
     'command -v setsid && exec setsid "$@"; exec "$@"';
   const streams = { stdin: "null", stdout: "null", stderr: "null", detached: true } as const;
-  const child = start([...shell, "-c", script, "sh", ...command], { ...options, ...streams });
+  const child = start([...shell, "-c", script, "sh", ...command], { ...streams, ...options });
   child.unref();
   return child;
+}
+
+/** Has a command run if this process dies before it has called the result, even by SIGKILL. */
+export function runIfKilled(command: string[], options: ChildOptions): () => Promise<void> {
+  // The kernel closes the shell's input when we die, so that it reads no line.
+  const waiting = ["/bin/sh", "-c", 'read -r _ || exec "$@"', "sh", ...command];
+  const { stdin } = startDetached(waiting, { ...options, stdin: "piped" });
+  return () => stdin.getWriter().write(new Uint8Array([0x0a])).catch(() => {});
 }
 
 /**

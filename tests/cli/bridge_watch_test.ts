@@ -180,15 +180,24 @@ homeTest("at a shutdown, the sync after run's command does not undo the stop", a
   assert.deepEqual(home.holdersOf(signIn("a")), [home.ledgerPath, home.authPath("main")]);
 });
 
-homeTest("a watcher that was killed is seen to be gone, and replaced", async (home, box) => {
+homeTest("a watcher that was killed leaves one holder, and is replaced", async (home, box) => {
   const pid = await watched(home);
   await stopWatcher(pid, "SIGKILL");
+  await until(() => /was killed/.test(box.read(`${home.dir}/kandev-mcp-auth-watcher.log`)));
+  assert.deepEqual(home.holdersOf(signIn("a")), [home.ledgerPath, home.authPath("main")]);
   assert.deepEqual([await watcherOf(box), await findings(box)], [null, [
+    "warning master-stale",
     "warning watcher-missing",
   ]]);
   assert.deepEqual(await findings(box, "--fix"), []);
   home.change("tree", { linear: signIn("a", 1) });
   await reaches(home, signIn("a", 1), "main");
+});
+
+homeTest("--tidy leaves a running watcher's members signed in", async (home, box) => {
+  const pid = await watched(home);
+  await box.ok("bridge watch --tidy");
+  assert.deepEqual([await watcherOf(box), home.auth("tree").linear], [pid, signIn("a")]);
 });
 
 homeTest(

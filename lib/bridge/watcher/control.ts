@@ -2,9 +2,8 @@
 import { sleep } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
-import { type Bridge, locked } from "../bridge.ts";
-import { carryOut } from "../sync.ts";
-import { clearRecord, findWatcher, isOlder } from "./presence.ts";
+import type { Bridge } from "../bridge.ts";
+import { findWatcher, isOlder, type Watcher } from "./presence.ts";
 
 const START_LIMIT_MS = 10 * SECOND;
 const POLL_MS = 5;
@@ -54,9 +53,14 @@ export async function ensureWatcher(
 
 /** Stops the watcher as a shutdown would, and returns its process id if there was one. */
 export async function stopWatcher(bridge: Bridge): Promise<number | undefined> {
-  const { home, deadline } = bridge;
-  const watcher = await findWatcher(home);
-  if (!watcher) return undefined;
+  const watcher = await findWatcher(bridge.home);
+  if (watcher) await endProcess(bridge, watcher);
+  const { tidyAfterKill } = await import("./round.ts");
+  await tidyAfterKill(bridge.home, bridge.env);
+  return watcher?.pid;
+}
+
+async function endProcess({ home, deadline }: Bridge, watcher: Watcher): Promise<void> {
   const { pid, answer } = watcher;
   Deno.kill(pid, answer ? "SIGTERM" : "SIGKILL");
   deadline.report("stopping the watcher");
@@ -68,12 +72,4 @@ export async function stopWatcher(bridge: Bridge): Promise<number | undefined> {
     }
     await sleep(POLL_MS);
   }
-  // One that had to be killed could not leave each token with one holder.
-  if (!answer) {
-    await locked(bridge, () => {
-      clearRecord(home);
-      return carryOut(bridge, { kind: "stop" });
-    });
-  }
-  return pid;
 }

@@ -7,7 +7,7 @@ import { Deadline } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import { type Env, withOverrides } from "../../system/env.ts";
 import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
-import { isFolder } from "../../system/read.ts";
+import { isFile, isFolder } from "../../system/read.ts";
 import { type Bridge, locked } from "../bridge.ts";
 import { readConfigIfValid } from "../config.ts";
 import type { SyncDecision } from "../decide/decide.ts";
@@ -18,8 +18,11 @@ import type { BridgeHome } from "../home.ts";
 import { readFollowed } from "../store/followed.ts";
 import { readLedger } from "../store/ledger_file.ts";
 import { type CarriedOut, carryOut } from "../sync.ts";
+import { appendToLog } from "./log.ts";
+import { clearRecord, findWatcher } from "./presence.ts";
 
 const LOCK_LIMIT_MS = 30 * SECOND;
+export const HOW_TO_RESTORE = "the next link, prepare, run or sync restores the linked projects";
 const NO_MEMBERS = "no project is linked";
 
 export interface Round {
@@ -37,10 +40,28 @@ export interface Round {
   isLedgerLost?: boolean;
 }
 
-export async function playRound(home: BridgeHome, env: Env, kind: "sync" | "stop"): Promise<Round> {
+/** Does for a watcher that was killed what it would have done on being stopped. */
+export async function tidyAfterKill(home: BridgeHome, env: Env): Promise<void> {
+  // A watcher that ends in good order removes its record.
+  if (!isFile(home.watcher)) return;
+  const { lines, failure } = await playRound(home, env, "tidy");
+  appendToLog(home.watcherLog, failure ? [failure] : lines);
+  if (failure) throw new CursorIdError("failed", failure);
+}
+
+export async function playRound(
+  home: BridgeHome,
+  env: Env,
+  task: "sync" | "stop" | "tidy",
+): Promise<Round> {
+  const kind = task === "sync" ? task : "stop";
   const deadline = new Deadline(LOCK_LIMIT_MS);
   try {
     return await locked({ home, deadline }, async () => {
+      if (task === "tidy") {
+        if (!isFile(home.watcher) || (await findWatcher(home))?.answer) return { lines: [] };
+        clearRecord(home);
+      }
       // A login service may lack the variable that leads the user's own commands to their config.
       const path = readLedger(home).ledger?.lastConfig.path;
       const config = readConfigIfValid(path ? withOverrides(env, { CURSOR_ID_CONFIG: path }) : env);
@@ -53,6 +74,7 @@ export async function playRound(home: BridgeHome, env: Env, kind: "sync" | "stop
       const lines = syncLines(report)
         .concat(report.withheld.map((it) => `withheld from ${it.workspace}: ${it.reason}`))
         .concat(eventsOf(done.events, "link").map((it) => `${it.workspace}: ${it.message}`));
+      if (task === "tidy") lines.push(`was killed; ${HOW_TO_RESTORE}`);
       // A bare repository may have no worktree for a while.
       const hasMembers = done.ledger.members.length > 0 ||
         readFollowed(home).repositories.some(isFolder);

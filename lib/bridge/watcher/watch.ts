@@ -1,5 +1,5 @@
 import { backoffMs } from "../../system/backoff.ts";
-import { outputWithin } from "../../system/child.ts";
+import { outputWithin, runIfKilled } from "../../system/child.ts";
 import { sleep, within } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import type { Env } from "../../system/env.ts";
@@ -11,7 +11,7 @@ import type { BridgeHome } from "../home.ts";
 import { Changes } from "./changes.ts";
 import { appendToLog } from "./log.ts";
 import { claim, findWatcher, isOlder } from "./presence.ts";
-import { ownFiles, playRound, type Round } from "./round.ts";
+import { HOW_TO_RESTORE, ownFiles, playRound, type Round } from "./round.ts";
 import { SpareLedger } from "./spare_ledger.ts";
 
 /** One save is several events. */
@@ -74,6 +74,10 @@ class Watch {
     this.#spare.update();
     // First, so that the command that started us hears of any problem in our first answer.
     await this.#follow();
+    const dismiss = runIfKilled([...this.#command, "bridge", "watch", "--tidy"], {
+      cwd: "/",
+      env: { CURSOR_DATA_DIR: this.home.dir },
+    });
     const presence = await claim(
       this.home,
       () => ({ lastSyncMs: this.#lastSyncMs, problem: this.#changes.problem }),
@@ -92,6 +96,7 @@ class Watch {
     } finally {
       presence.release();
       this.#changes.close();
+      await dismiss();
     }
   }
 
@@ -102,9 +107,7 @@ class Watch {
     const isUninstalled = performance.now() - (this.#goneAt ?? Infinity) > UNINSTALLED_AFTER_MS;
     if (isUninstalled) return await this.#stop("stopped, as cursor-id has been uninstalled");
     if (this.#isStopping) {
-      return await this.#stop(
-        "stopped; the next link, prepare, run or sync restores the linked projects",
-      );
+      return await this.#stop(`stopped; ${HOW_TO_RESTORE}`);
     }
 
     [this.#isDue, this.#settleMs] = [false, SETTLE_MS];
