@@ -34,16 +34,13 @@ export async function httpRequest(
 }
 
 /** A client that trusts the system's CAs and these PEM `certificates`, for our own process. */
-export function commandClient(
-  certificates?: string,
-  versions: Pick<Deno.CreateHttpClientOptions, "http1"> = {},
-): HttpClient {
+export function commandClient(certificates?: string): HttpClient {
   const ignored = loadSystemCas()
     .map((name) => `${name} was ignored, as it leads to no certificates; correct it, or `);
   return {
     ...createClient((url) =>
       url.protocol === "https:"
-        ? denoClient({ ...versions, caCerts: certificates ? [certificates] : [] })
+        ? denoClient({ caCerts: certificates ? [certificates] : [] })
         // Plain HTTP must stay on this machine, whatever HTTP_PROXY says.
         : withProcessEnv({ NO_PROXY: bareHost(url) }, () => denoClient({}))
     ),

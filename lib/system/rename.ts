@@ -1,6 +1,7 @@
 // The two renames that destroy nothing. Deno has neither, so they are called in the C library.
 import { attempt } from "./errors.ts";
 import { temporaryPath } from "./leftovers.ts";
+import { withLibc } from "./libc.ts";
 
 const AT_FDCWD = -100;
 const FLAGS = {
@@ -50,25 +51,17 @@ function renameWith(flag: "exchange" | "exclusive", from: string, to: string): b
 }
 
 function renameOnLinux(from: BufferSource, to: BufferSource, flags: number): number {
-  const library = Deno.dlopen("libc.so.6", {
-    renameat2: { parameters: ["i32", "buffer", "i32", "buffer", "u32"], result: "i32" },
-  });
-  try {
-    return library.symbols.renameat2(AT_FDCWD, from, AT_FDCWD, to, flags);
-  } finally {
-    library.close();
-  }
+  return withLibc(
+    { renameat2: { parameters: ["i32", "buffer", "i32", "buffer", "u32"], result: "i32" } },
+    ({ renameat2 }) => renameat2(AT_FDCWD, from, AT_FDCWD, to, flags),
+  );
 }
 
 function renameOnMac(from: BufferSource, to: BufferSource, flags: number): number {
-  const library = Deno.dlopen("/usr/lib/libSystem.B.dylib", {
-    renamex_np: { parameters: ["buffer", "buffer", "u32"], result: "i32" },
-  });
-  try {
-    return library.symbols.renamex_np(from, to, flags);
-  } finally {
-    library.close();
-  }
+  return withLibc(
+    { renamex_np: { parameters: ["buffer", "buffer", "u32"], result: "i32" } },
+    ({ renamex_np }) => renamex_np(from, to, flags),
+  );
 }
 
 function cString(text: string): Uint8Array<ArrayBuffer> {

@@ -1,7 +1,6 @@
 // Failures that need TLS, a second process or over a minute.
 import assert from "node:assert/strict";
 import { connect, createServer } from "node:net";
-import { Channel } from "../../lib/mcp/relay/channel.ts";
 import { freePort, until } from "../support/harness.ts";
 import { answers, interopTest, makeCertificate, startServer } from "../support/programs.ts";
 import { driveRelay, eventStream, never, scriptedServer, startRelay } from "../support/relay.ts";
@@ -53,72 +52,83 @@ interopTest("a dead HTTP/2 connection fails its calls, and the stream is reopene
   await relay.next(({ method }) => method === "notifications/tools/list_changed");
 });
 
-interopTest("over HTTP/1.1, calls end with their address, and not with another", async (box) => {
+/**
+ * A relay and an HTTP/1.1 server, whose addresses exist only in a network namespace of their own. A
+ * call with `run` has the server run that script, with the ports of its clients in $PORTS. One with
+ * `ms` is answered after that time.
+ */
+async function relayInNamespace(box) {
   await makeCertificate(box, "192.0.2.1");
-  const useSource = (address) =>
-    `ip addr add ${address}/32 dev lo; ip route replace local 192.0.2.1 dev lo src ${address}`;
-  // It keeps no idle connection, which a probe could find dead.
   box.write(
     "server.js",
     `const { readFileSync: read, writeFileSync } = require("fs");
-    const { execSync } = require("child_process");
-    let stream;
-    require("https").createServer({ key: read("tls.key"), cert: read("tls.crt") }, async (request, reply) => {
-      reply.setHeader("Connection", "close");
+    const ports = [];
+    let streams = 0;
+    const server = require("https").createServer({ key: read("tls.key"), cert: read("tls.crt") });
+    server.keepAliveTimeout = 600000;
+    server.on("connection", ({ remotePort }) => ports.push(remotePort));
+    server.on("request", async (request, reply) => {
       if (request.method === "GET") {
         reply.writeHead(200, { "Content-Type": "text/event-stream" });
-        return reply.write('data: {"method":"from ' + request.socket.remoteAddress + '"}\\n\\n');
+        return reply.write('data: {"method":"stream ' + ++streams + '"}\\n\\n');
       }
-      const { id, method } = JSON.parse(await require("stream/consumers").text(request) || "{}");
-      if (method === "lost") return execSync("${
-      useSource("192.0.2.3")
-    }; ip addr del 192.0.2.2/32 dev lo");
-      if (method === "slow") execSync("ip addr del 192.0.2.9/32 dev lo");
-      setTimeout(() => reply.end(JSON.stringify({ id, result: {} })), method === "slow" ? 12000 : 0);
+      // A probe must not find an idle connection, and learn from that one that all are dead.
+      if (request.method === "OPTIONS") return reply.setHeader("Connection", "close").end();
+      const { id, params = {} } = JSON.parse(await require("stream/consumers").text(request) || "{}");
+      const env = { ...process.env, PORTS: ports.join(" ") };
+      const run = () => require("child_process").execSync(params.run, { env });
+      if (params.run) setTimeout(run, 300);
+      setTimeout(() => reply.end(JSON.stringify({ id, result: {} })), params.ms ?? 0);
     }).listen(443, "192.0.2.1", () => writeFileSync("ready", ""));`,
   );
-  // All of these addresses exist only in a network namespace of the test's own.
   const script =
     `ip link set lo up; ip addr add 192.0.2.1/32 dev lo; ip addr add 192.0.2.9/32 dev lo
+    ip rule add pref 10 table local; ip rule del pref 0
     ${useSource("192.0.2.2")}; node server.js & trap "kill $!" EXIT
     until [ -e ready ]; do sleep 0.1; done
     cursor-id mcp connect https://192.0.2.1/mcp --ca-file ca.crt --timeout 8s`;
   const relay = driveRelay(box.spawn(["unshare", "-rn", "sh", "-ec", script], { stdin: "open" }));
   box.defer(() => relay.end());
   await relay.initialize();
-  await relay.next(({ method }) => method === "from 192.0.2.2");
-  assert.ok((await relay.ask("slow")).result);
-  assert.match((await relay.ask("lost")).error.message, /connection ended/);
-  assert.ok((await relay.ask("ping")).result);
-  await relay.next(({ method }) => method === "from 192.0.2.3");
+  await relay.next(({ method }) => method === "stream 1");
+  return relay;
+}
+
+function useSource(address) {
+  return `ip addr add ${address}/32 dev lo; ip route replace local 192.0.2.1 dev lo src ${address}`;
+}
+
+const FORGET_CONNECTIONS =
+  "for port in $PORTS; do ip rule add pref 5 dport $port blackhole; done; touch forgotten";
+
+for (
+  const [cause, run] of Object.entries({
+    "the loss of its address": `${useSource("192.0.2.3")}; ip addr del 192.0.2.2/32 dev lo`,
+    "a router that forgets it": FORGET_CONNECTIONS,
+  })
+) {
+  interopTest(`over HTTP/1.1, a call ends with ${cause}, and a slow one goes on`, async (box) => {
+    const relay = await relayInNamespace(box);
+    const harmless = "ip addr del 192.0.2.9/32 dev lo";
+    assert.ok((await relay.ask("slow", { run: harmless, ms: 12_000 })).result);
+    const { error } = await relay.ask("lost", { run, ms: 600_000 });
+    assert.match(error.message, /connection ended.*may have run/);
+    await relay.next(({ method }) => method === "stream 2");
+    assert.ok((await relay.ask("ping")).result);
+  });
+}
+
+interopTest("a call that found no way to its server is not said to have run", async (box) => {
+  const command = "unshare -rn cursor-id mcp connect https://192.0.2.1/mcp".split(" ");
+  const relay = driveRelay(box.spawn(command, { stdin: "open" }));
+  assert.match((await relay.ask("ping")).error.message, /cannot reach 192.0.2.1.*unreachable/);
 });
 
-interopTest("after a sleep a silent call ends, unless HTTP/2 shows it to be alive", async (box) => {
-  // This reaches the servers under a name that does not count as loopback.
-  const address = "::ffff:127.0.0.1";
-  const slow = Promise.withResolvers();
-  const tls = await makeCertificate(box, address);
-  const http2 = scriptedServer(box, ({ verb }) => verb === "GET" ? slow.promise : undefined, tls);
-  const port = freePort();
-  box.write(
-    "server.js",
-    `require("https").createServer(${JSON.stringify(tls)}, (request, reply) => {
-      if (request.method === "OPTIONS") reply.end();
-    }).listen(${port}, "127.0.0.1", () => console.log("ready"));`,
-  );
-  await startServer(box, "node server.js", { isReady: ({ stdout }) => stdout });
-  const [overHttp1, overHttp2] = [port, new URL(http2.url).port].map((port) => {
-    const url = new URL(`https://[${address}]:${port}`);
-    return new Channel(url, { certificates: box.read("ca.crt"), limitMs: 4000 })
-      .fetch(url, {}).then((response) => response.text(), String);
-  });
-  const { now } = Date;
-  Date.now = () => now() + 3_600_000;
-  box.defer(() => Date.now = now);
-  assert.match(await overHttp1, /connection ended/);
-  await until(() => http2.requests.length > 7);
-  slow.resolve(new Response("done"));
-  assert.equal(await overHttp2, "done");
+interopTest("over HTTP/1.1, a call on an idle connection that has died ends", async (box) => {
+  const relay = await relayInNamespace(box);
+  await relay.ask("break", { run: FORGET_CONNECTIONS });
+  await until(() => box.stat("forgotten"));
+  assert.match((await relay.ask("ping")).error.message, /connection ended/);
 });
 
 interopTest(

@@ -2,82 +2,62 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { Channel } from "../../lib/mcp/relay/channel.ts";
+import { keepConnectionsAlive } from "../../lib/mcp/relay/keepalive.ts";
+import { withLibc } from "../../lib/system/libc.ts";
 import { test, until } from "../support/harness.ts";
 
 /** It reaches this machine, under a name that does not count as loopback. */
 const REMOTE = "[::ffff:127.0.0.1]";
 const HOUR = 3_600_000;
 
-/** A channel to an HTTP/1.1 server, with a silent call, a silent stream and a stream that ticks. */
-async function openChannel(box, host = REMOTE) {
-  const machine = { sleptMs: 0, addresses: ["::ffff:127.0.0.1", "127.0.0.1", "192.0.2.1"] };
-  const [{ now }, { networkInterfaces }] = [Date, Deno];
-  Date.now = () => now() + machine.sleptMs;
-  Deno.networkInterfaces = () => machine.addresses.map((address) => ({ address }));
-  box.defer(() => (Date.now = now, Deno.networkInterfaces = networkInterfaces));
+const CHANGES = {
+  "a long sleep": [(machine) => machine.sleptMs += HOUR, false],
+  "a change of address": [(machine) => machine.addresses = ["192.0.2.2"], false],
+  "a short sleep": [(machine) => machine.sleptMs += 30_000, true],
+  "a new link-local address": [(machine) => machine.addresses.push("fe80::1"), true],
+};
 
-  let probes = 0;
-  const replies = {};
-  const server = createServer(({ method, url }, reply) => {
-    if (method === "OPTIONS") return probes++, reply.end();
-    replies[url] = reply;
-    if (url !== "/call") reply.write("open");
-  });
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  box.defer(() => (server.close(), server.closeAllConnections()));
-  const url = new URL(`http://${host}:${server.address().port}`);
-  const channel = new Channel(url, { limitMs: 2000 });
-  const read = async (path) => (await channel.fetch(new URL(path, url), {})).text();
-  const outcomes = ["/call", "/stream", "/ticking"].map((path) =>
-    read(path).catch((error) => error.message)
-  );
-  await until(() => Object.keys(replies).length === 3 && probes > 0);
-  return {
-    machine,
-    channel,
-    outcomes,
-    tick: () => replies["/ticking"].write("."),
-    async assertAllSurvive() {
-      const enough = probes + 6;
-      await until(() => probes >= enough);
-      for (const reply of Object.values(replies)) reply.end("done");
-      for (const text of await Promise.all(outcomes)) assert.match(text, /done$/);
-    },
-    end: () => replies["/ticking"].end("done"),
-  };
-}
+for (const [cause, [change, isReused]] of Object.entries(CHANGES)) {
+  const then = isReused ? "still" : "not";
+  test(`after ${cause}, a slow call goes on, and idle connections are ${then} used`, async (box) => {
+    const machine = { sleptMs: 0, addresses: ["192.0.2.1"] };
+    const [{ now }, { networkInterfaces }] = [Date, Deno];
+    Date.now = () => now() + machine.sleptMs;
+    Deno.networkInterfaces = () => machine.addresses.map((address) => ({ address }));
+    box.defer(() => (Date.now = now, Deno.networkInterfaces = networkInterfaces));
 
-for (
-  const [cause, change] of Object.entries({
-    "a long sleep": (machine) => machine.sleptMs += HOUR,
-    "the loss of their address": (machine) => machine.addresses = ["192.0.2.1"],
-  })
-) {
-  test(`after ${cause}, silent requests fail, and one that is heard from goes on`, async (box) => {
-    const { machine, channel, outcomes: [call, stream, ticking], tick, end } = await openChannel(
-      box,
-    );
-    assert.ok(channel.takesRequests());
+    let [probes, call] = [0];
+    const server = createServer(({ method }, reply) => {
+      if (method === "OPTIONS") probes++, reply.end();
+      else call = reply;
+    });
+    await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+    box.defer(() => (server.close(), server.closeAllConnections()));
+    const [remote, local] = [REMOTE, "127.0.0.1"]
+      .map((host) => new URL(`http://${host}:${server.address().port}`));
+    const channels = [remote, local].map((url) => new Channel(url, { limitMs: 2000 }));
+    const outcome = channels[0].fetch(remote, {}).then((response) => response.text(), String);
+    await until(() => call);
+
     change(machine);
-    const timer = setInterval(tick, 50);
-    box.defer(() => clearInterval(timer));
-    assert.ok(!channel.takesRequests());
-    for (const text of await Promise.all([call, stream])) assert.match(text, /connection ended/);
-    clearInterval(timer);
-    end();
-    assert.match(await ticking, /done$/);
+    assert.deepEqual(channels.map((channel) => channel.takesRequests()), [isReused, true]);
+    const enough = probes + 6;
+    await until(() => probes >= enough);
+    call.end("done");
+    assert.equal(await outcome, "done");
   });
 }
 
-test("a slow tool outlives a short sleep and the loss of another address", async (box) => {
-  const { machine, assertAllSurvive } = await openChannel(box);
-  machine.sleptMs += 30_000;
-  machine.addresses.pop();
-  await assertAllSurvive();
-});
-
-test("a slow tool on this machine outlives any sleep", async (box) => {
-  const { machine, assertAllSurvive } = await openChannel(box, "127.0.0.1");
-  machine.sleptMs += HOUR;
-  await assertAllSurvive();
+// The kernel takes SO_KEEPALIVE last, and so only if it has taken each of the other options.
+test("this system's kernel takes the keepalive options", async (box) => {
+  const url = box.serve(() => new Response());
+  await (await fetch(url)).text();
+  const [level, name] = Deno.build.os === "darwin" ? [0xffff, 8] : [1, 9];
+  const getsockopt = { parameters: ["i32", "i32", "i32", "buffer", "buffer"], result: "i32" };
+  const isOn = (fd, value = Int32Array.of(0)) =>
+    withLibc({ getsockopt }, (c) => c.getsockopt(fd, level, name, value, Int32Array.of(4))) === 0 &&
+    value[0] !== 0;
+  const descriptors = box.list("/dev/fd").map(Number).filter((fd) => !isOn(fd));
+  keepConnectionsAlive(60_000);
+  assert.ok(descriptors.some((fd) => isOn(fd)));
 });

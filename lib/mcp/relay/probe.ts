@@ -35,22 +35,6 @@ export async function seemsDead(probing: Probing): Promise<boolean> {
   }
 }
 
-/** Over HTTP/2 all requests share the connection that `seemsDead` tries. `fetch` does not tell. */
-export async function speaksHttp2({ url, certificates, stepMs }: Probing): Promise<boolean> {
-  if (url.protocol !== "https:") return false;
-  const client = commandClient(certificates, { http1: false });
-  try {
-    return await ask(client, url, AbortSignal.timeout(Math.ceil(stepMs))) === "answered";
-  } finally {
-    client.close();
-  }
-}
-
-/** The local address of a new connection, if one can be made. */
-export function sourceAddress(probing: Probing): Promise<string | undefined> {
-  return connectOnce(probing).catch(() => undefined);
-}
-
 async function ask(
   client: HttpClient,
   url: URL,
@@ -64,18 +48,15 @@ async function ask(
   }
 }
 
-/** The server's kernel accepts or refuses a connection however busy the server is. */
-function reachesHost(probing: Probing): Promise<boolean> {
-  return connectOnce(probing)
-    .then(() => true, (error) => error instanceof Deno.errors.ConnectionRefused);
-}
-
-/** Connects to the server or its proxy, and gives the local address that this took. */
-async function connectOnce({ url: server, client }: Probing): Promise<string> {
+/** The kernel of the server or its proxy accepts or refuses a connection however busy that is. */
+async function reachesHost({ url: server, client }: Probing): Promise<boolean> {
   const proxy = client.proxyFor?.(server);
   const url = proxy ? new URL(`http://${proxy.address}`) : server;
   const port = Number(url.port) || (url.protocol === "https:" ? 443 : 80);
-  const connection = await Deno.connect({ hostname: bareHost(url), port });
-  connection.close();
-  return connection.localAddr.hostname;
+  try {
+    (await Deno.connect({ hostname: bareHost(url), port })).close();
+    return true;
+  } catch (error) {
+    return error instanceof Deno.errors.ConnectionRefused;
+  }
 }

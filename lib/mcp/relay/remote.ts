@@ -11,7 +11,10 @@ import { Channel } from "./channel.ts";
 import { Cookies } from "./cookies.ts";
 import { brokenOff, Refusal, refusalOf } from "./replies.ts";
 
-const BROKEN_MIDWAY = /closed before message completed|connection reset/i;
+/** The last three are how the kernel ends a connection that has stopped answering. */
+const BROKEN_MIDWAY =
+  /closed before message completed|connection reset|timed out|no route|unreachable/i;
+const NEVER_CONNECTED = /connect error|dns error|the proxy \S+ did not/;
 
 export interface RemoteOptions {
   tokens: TokenSource;
@@ -153,7 +156,10 @@ export class Remote {
     } catch (error) {
       if (error instanceof CursorIdError) throw error;
       const failure = connectionFailure(url, error, channel.client);
-      throw body && BROKEN_MIDWAY.test(failure.message) ? brokenOff() : failure;
+      const { message } = failure;
+      throw body && BROKEN_MIDWAY.test(message) && !NEVER_CONNECTED.test(message)
+        ? brokenOff()
+        : failure;
     }
   }
 }
