@@ -3,7 +3,7 @@ import { type Expiring, remainingMs } from "../system/cache.ts";
 import { Deadline, TIMED_OUT, within } from "../system/deadline.ts";
 import { SECOND } from "../system/duration.ts";
 import { askedDelayMs, CursorIdError } from "../system/errors.ts";
-import { discardBody } from "../system/http_request.ts";
+import { discardBody, type OpenReply } from "../system/http_request.ts";
 import type { Challenge } from "./challenge.ts";
 
 const EARLY_RENEWAL_MS = 30 * SECOND;
@@ -66,8 +66,8 @@ export class Credential {
 
   /** Sends a request with the token. After a 401 nothing has run, so it goes once more with a new one. */
   async authorize(
-    send: (token?: string) => Promise<Response>,
-  ): Promise<{ response: Response; token?: string }> {
+    send: (token?: string) => Promise<OpenReply>,
+  ): Promise<{ response: OpenReply; token?: string }> {
     const token = await this.#token();
     const first = await send(token);
     if (first.status !== 401) return { response: first, token };

@@ -1,4 +1,5 @@
 // Asks servers whether they need a sign-in, and whether they take the one that there is.
+import { challengeIn } from "../mcp/challenge.ts";
 import { Credential } from "../mcp/credential.ts";
 import { checkedHeaders } from "../mcp/headers.ts";
 import { usesAgent } from "../mcp/routing/route.ts";
@@ -66,10 +67,7 @@ async function ask(row: ServerRow, options: AskOptions): Promise<ServerAnswer> {
       access: () => ({ certificates, deadline: new Deadline(limitMs) }),
       headers: { ...token ? { authorization: `Bearer ${token}` } : {}, ...headers },
     });
-    // Some gateways ask for a sign-in with a 403.
-    return reply.status === 403 && reply.headers.has("www-authenticate") && !token
-      ? 401
-      : reply.status;
+    return !token && challengeIn(reply) ? 401 : reply.status;
   };
   if (withSignIn && via === "relay" && signIn && !headers.authorization) {
     return answerTo(await sendAsRelay(signIn, { ...options, certificates, send }));

@@ -64,8 +64,13 @@ export async function requestThrough(
   }
 }
 
+/** A reply whose body is still to be read. A `Response` is one. */
+export interface OpenReply extends Pick<Response, "ok" | "status" | "headers"> {
+  body: (AsyncIterable<Uint8Array> & { cancel(): Promise<void> }) | null;
+}
+
 /** A reply's text. It stops reading as soon as there is too much. */
-export async function readBody(response: Response, maxBytes: number): Promise<string> {
+export async function readBody(response: OpenReply, maxBytes: number): Promise<string> {
   let text = "";
   let size = 0;
   await readChunks(response, (chunk, bytes) => {
@@ -77,7 +82,7 @@ export async function readBody(response: Response, maxBytes: number): Promise<st
 
 /** Gives `take` a reply's text as it arrives. If that throws, the connection is dropped. */
 export async function readChunks(
-  response: Response,
+  response: OpenReply,
   take: (chunk: string, bytes: number) => void | Promise<void>,
 ): Promise<void> {
   const decoder = new TextDecoder();
@@ -91,7 +96,7 @@ export async function readChunks(
   }
 }
 
-export function discardBody(response: Response): void {
+export function discardBody(response: OpenReply): void {
   response.body?.cancel().catch(() => {});
 }
 

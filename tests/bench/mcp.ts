@@ -128,7 +128,7 @@ async function mcp(box) {
   await addedRow("a call", echo("hello"), { calls: 50, rounds: 39 });
   memoryRow("after 2,000 calls");
   const large = { name: "repeat", arguments: { times: 1_000_000 } };
-  await addedRow("a 1 MB result", large, { calls: 3, rounds: 9 });
+  await addedRow("a 1 MB result", large, { calls: 3, rounds: 31 });
 }
 
 async function longRun(box) {

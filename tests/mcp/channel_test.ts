@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { createServer } from "node:http";
 import { Channel } from "../../lib/mcp/relay/channel.ts";
 import { keepConnectionsAlive } from "../../lib/mcp/relay/keepalive.ts";
+import { readBody } from "../../lib/system/http_request.ts";
 import { withLibc } from "../../lib/system/libc.ts";
 import { test, until } from "../support/harness.ts";
 
@@ -36,7 +37,7 @@ for (const [cause, [change, isReused]] of Object.entries(CHANGES)) {
     const [remote, local] = [REMOTE, "127.0.0.1"]
       .map((host) => new URL(`http://${host}:${server.address().port}`));
     const channels = [remote, local].map((url) => new Channel(url, { limitMs: 2000 }));
-    const outcome = channels[0].fetch(remote, {}).then((response) => response.text(), String);
+    const outcome = channels[0].fetch(remote, {}).then((reply) => readBody(reply, 100), String);
     await until(() => call);
 
     change(machine);

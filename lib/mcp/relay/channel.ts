@@ -3,6 +3,7 @@
 import { sleep } from "../../system/deadline.ts";
 import { MINUTE } from "../../system/duration.ts";
 import { commandClient, type HttpClient } from "../../system/http_client.ts";
+import type { OpenReply } from "../../system/http_request.ts";
 import { isLoopback } from "../../system/url.ts";
 import { keepConnectionsAlive } from "./keepalive.ts";
 import { Network } from "./network.ts";
@@ -52,7 +53,7 @@ export class Channel {
     return !this.#isRetired;
   }
 
-  async fetch(url: URL, { signal, ...init }: RequestInit): Promise<Response> {
+  async fetch(url: URL, { signal, ...init }: RequestInit): Promise<OpenReply> {
     signal?.throwIfAborted();
     const exchange: Exchange = { stop: new AbortController() };
     const finish = () => {
@@ -76,25 +77,32 @@ export class Channel {
   }
 
   /** The same reply, with each piece of its body noted as a sign of life. */
-  #observed(response: Response, finish: () => void): Response {
+  #observed(response: Response, finish: () => void): OpenReply {
     const hear = () => this.#hasHeard = true;
     hear();
-    const reader = response.body?.getReader();
-    if (!reader) {
+    const { ok, status, headers, body } = response;
+    if (!body) {
       finish();
       return response;
     }
+    const reader = body.getReader();
     reader.closed.then(finish, finish);
-    const body = new ReadableStream<Uint8Array>({
-      async pull(stream) {
-        const { done, value } = await reader.read();
-        hear();
-        if (done) stream.close();
-        else stream.enqueue(value);
-      },
-      cancel: () => reader.cancel(),
-    }, { highWaterMark: 0 });
-    return new Response(body, { status: response.status, headers: response.headers });
+    async function* pieces(): AsyncGenerator<Uint8Array> {
+      try {
+        for (let next; !(next = await reader.read()).done;) {
+          hear();
+          yield next.value;
+        }
+      } finally {
+        reader.cancel().catch(() => {});
+      }
+    }
+    return {
+      ok,
+      status,
+      headers,
+      body: { [Symbol.asyncIterator]: pieces, cancel: () => reader.cancel() },
+    };
   }
 
   async #watch(): Promise<void> {

@@ -1,12 +1,12 @@
 import { Deadline, type Progress, TIMED_OUT, within } from "../../system/deadline.ts";
 import { askedDelayMs, CursorIdError } from "../../system/errors.ts";
-import { discardBody } from "../../system/http_request.ts";
+import { discardBody, type OpenReply } from "../../system/http_request.ts";
 import { connectionFailure, timedOut } from "../../system/network_errors.ts";
 import { retry } from "../../system/retry.ts";
 import { VERSION } from "../../system/version.ts";
 import { type Challenge, parseChallenge } from "../challenge.ts";
-import { ownKeyIn } from "../headers.ts";
 import { Credential, type TokenSource } from "../credential.ts";
+import { ownKeyIn } from "../headers.ts";
 import { Channel } from "./channel.ts";
 import { Cookies } from "./cookies.ts";
 import { brokenOff, Refusal, refusalOf } from "./replies.ts";
@@ -62,7 +62,7 @@ export class Remote {
   }
 
   /** Gives a successful reply, whose body is still to be read. Any other status is thrown. */
-  request(request: RemoteRequest): Promise<Response> {
+  request(request: RemoteRequest): Promise<OpenReply> {
     return retry(() => this.#attempt(request), new Deadline(this.limitMs, this.report), {
       // A rate limit turns a request away before it runs. After any other failure it may have run.
       mayRepeat: (error) =>
@@ -86,7 +86,7 @@ export class Remote {
     return added;
   }
 
-  async #attempt(request: RemoteRequest): Promise<Response> {
+  async #attempt(request: RemoteRequest): Promise<OpenReply> {
     const stop = new AbortController();
     const limited = async <T>(work: Promise<T>): Promise<T> => {
       const result = await within(this.limitMs, work);
@@ -94,12 +94,11 @@ export class Remote {
       stop.abort();
       throw this.timedOut();
     };
-    const signal = request.signal ? AbortSignal.any([request.signal, stop.signal]) : stop.signal;
-    const { response, token } = await this.#credential.authorize((token) =>
-      request.isCall
-        ? this.#send(request, token)
-        : limited(this.#send({ ...request, signal }, token))
-    );
+    const { response, token } = await this.#credential.authorize((token) => {
+      if (request.isCall) return this.#send(request, token);
+      const signal = AbortSignal.any([stop.signal, ...request.signal ? [request.signal] : []]);
+      return limited(this.#send({ ...request, signal }, token));
+    });
     if (response.ok) return response;
 
     const challenge = parseChallenge(response.headers.get("www-authenticate"));
@@ -131,7 +130,7 @@ export class Remote {
     });
   }
 
-  async #send(request: RemoteRequest, token?: string): Promise<Response> {
+  async #send(request: RemoteRequest, token?: string): Promise<OpenReply> {
     const { method, url = this.url, body, signal } = request;
     const headers: Record<string, string> = {
       ...this.#headers,

@@ -2,7 +2,7 @@ import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { Backoff } from "../../system/backoff.ts";
 import { formatDuration, MINUTE } from "../../system/duration.ts";
 import { askedDelayMs, attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
-import { readBody, readChunks } from "../../system/http_request.ts";
+import { type OpenReply, readBody, readChunks } from "../../system/http_request.ts";
 import { isObject, type JsonObject } from "../../system/json.ts";
 import { tooLarge } from "../../system/read.ts";
 import { retryAdviceOf } from "../../system/retry.ts";
@@ -25,7 +25,7 @@ export class Refusal extends CursorIdError {
   /** It reads as if the server no longer knew the session. */
   readonly isAboutSession: boolean;
 
-  constructor(url: URL, { status, headers }: Response, body: string) {
+  constructor(url: URL, { status, headers }: OpenReply, body: string) {
     const location = status < 400 && headers.get("location");
     const destination = location && attempt(() => shownUrl(new URL(location, url)));
     // A 409 says that the server still counts a stream that has broken as open.
@@ -46,15 +46,15 @@ export class Refusal extends CursorIdError {
   }
 }
 
-export async function refusalOf(url: URL, response: Response): Promise<Refusal> {
+export async function refusalOf(url: URL, response: OpenReply): Promise<Refusal> {
   return new Refusal(url, response, await readBody(response, MAX_REFUSAL_BYTES).catch(() => ""));
 }
 
-export function isEventStream({ headers }: Response): boolean {
+export function isEventStream({ headers }: OpenReply): boolean {
   return /^text\/event-stream/i.test(headers.get("content-type") ?? "");
 }
 
-export function readAnswer(response: Response): Promise<string> {
+export function readAnswer(response: OpenReply): Promise<string> {
   return readBody(response, MAX_MESSAGE_BYTES).catch(rethrowReadFailure);
 }
 
@@ -79,7 +79,7 @@ export class EventStream {
     this.#room = room;
   }
 
-  async read(response: Response, onEvent: (event: EventSourceMessage) => void): Promise<void> {
+  async read(response: OpenReply, onEvent: (event: EventSourceMessage) => void): Promise<void> {
     let lines = 0;
     const parser = createParser({
       maxBufferSize: MAX_MESSAGE_BYTES,

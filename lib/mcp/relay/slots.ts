@@ -1,3 +1,4 @@
+import { outputOf } from "../../system/child.ts";
 import { attempt } from "../../system/errors.ts";
 
 /** Open files that are left for the runtime, the sign-in, streams and cancellations. */
@@ -40,7 +41,6 @@ export function callSlots(): Slots {
 
 /** Deno has no way to ask for this. */
 function openFileLimit(): number {
-  const shell = new Deno.Command("/bin/sh", { args: ["-c", "ulimit -n"], clearEnv: true });
-  const text = attempt(() => new TextDecoder().decode(shell.outputSync().stdout).trim());
+  const text = attempt(() => outputOf(["/bin/sh", "-c", "ulimit -n"]))?.trim();
   return text === "unlimited" ? Infinity : Number(text) || MAC_FILE_LIMIT;
 }

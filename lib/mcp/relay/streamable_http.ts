@@ -1,5 +1,5 @@
 import { CursorIdError, reasonOf } from "../../system/errors.ts";
-import { discardBody } from "../../system/http_request.ts";
+import { discardBody, type OpenReply } from "../../system/http_request.ts";
 import type { Call, Calls } from "./calls.ts";
 import type { Connection } from "./connection.ts";
 import { type Message, messageOf, ownRequest, ownVersion } from "./message.ts";
@@ -92,10 +92,10 @@ export class StreamableHttp implements Connection {
   }
 
   /** Reads a call's stream. If that breaks, the rest is asked for; the call is not sent again. */
-  async #follow(first: Response, call: Call, signal: AbortSignal): Promise<void> {
+  async #follow(first: OpenReply, call: Call, signal: AbortSignal): Promise<void> {
     const stream = new EventStream(this.#calls.room);
     const isResumable = ownVersion(call.request) === undefined;
-    let response: Response | undefined = first;
+    let response: OpenReply | undefined = first;
     for (let failures = 0;; response = undefined) {
       let failure: unknown;
       try {
@@ -118,7 +118,7 @@ export class StreamableHttp implements Connection {
     }
   }
 
-  async #open({ lastId }: EventStream, signal: AbortSignal): Promise<Response> {
+  async #open({ lastId }: EventStream, signal: AbortSignal): Promise<OpenReply> {
     const headers = lastId ? { ...this.#session, "last-event-id": lastId } : this.#session;
     const response = await this.#remote.request({ method: "GET", headers, signal });
     if (isEventStream(response)) return response;

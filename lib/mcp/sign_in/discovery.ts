@@ -5,7 +5,7 @@ import type { HttpReply } from "../../system/http_request.ts";
 import { jsonIn } from "../../system/json.ts";
 import { retry } from "../../system/retry.ts";
 import { shownUrl } from "../../system/url.ts";
-import { type Challenge, parseChallenge, scopesIn } from "../challenge.ts";
+import { challengeIn, scopesIn } from "../challenge.ts";
 import {
   type Document,
   isSameIssuer,
@@ -109,12 +109,6 @@ export async function probe(server: URL, { access, headers }: ServerAccess): Pro
   throw new CursorIdError("failed", `${shownUrl(server)} redirects`, {
     hint: `a credential is never redirected, so use ${destination ?? "the final address"}`,
   });
-}
-
-/** Some gateways ask for a sign-in with a 403. */
-function challengeIn({ status, headers }: HttpReply): Challenge | undefined {
-  const header = headers.get("www-authenticate");
-  return status === 401 || (status === 403 && header) ? parseChallenge(header) : undefined;
 }
 
 /** The standard addresses of an issuer's metadata, and then those where some servers put it. */
