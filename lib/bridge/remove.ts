@@ -31,7 +31,9 @@ import type { LedgerSignIn, ServerRecord } from "./store/ledger.ts";
 import { carryOut } from "./sync.ts";
 import { clearRecord } from "./watcher/presence.ts";
 
-/** Where a sign-in was left; nowhere if no project that may have it is left. */
+const SPARE_SLUG = "kept-sign-ins";
+
+/** Where a sign-in was left; nowhere if its own project has a later one. */
 export interface KeptSignIn {
   server: string;
   workspace: string | null;
@@ -86,12 +88,19 @@ function handOver(bridge: Bridge, decision: SyncDecision): KeptSignIn[] {
       .sort((a, b) => rank(b) - rank(a));
   }
 
-  /** Cursor keeps the file of a project that was moved or deleted, so the sign-in goes back there. */
-  function returnToDeparted(server: string, { madeIn, entry }: LedgerSignIn): string | undefined {
+  /**
+   * Where a sign-in goes that no project has room for: to the file that Cursor keeps for its old
+   * folder, or else to a new one. Nowhere if a later sign-in in its own project has replaced it.
+   */
+  function lastResort({ name, shared }: ServerRecord, signIn: LedgerSignIn): string | undefined {
+    const { madeIn, confinedBy, id } = signIn;
     const isPresent = workspaces.some((path) => slugOf(path) === madeIn && isFolder(path));
-    if (!madeIn || !entry || isPresent || tokensIn(madeIn, server)) return undefined;
-    files.set(madeIn, addEntry(home, madeIn, [server, entry]));
-    return projectDir(home, madeIn);
+    if (madeIn && !tokensIn(madeIn, name)) {
+      if (!isPresent || confinedBy === "exclusion") return madeIn;
+    } else if (madeIn && id !== shared && confinedBy !== "doubt") return undefined;
+    for (let number = 1;; number++) {
+      if (!tokensIn(`${SPARE_SLUG}-${number}`, name)) return `${SPARE_SLUG}-${number}`;
+    }
   }
 
   const kept: KeptSignIn[] = [];
@@ -102,17 +111,14 @@ function handOver(bridge: Bridge, decision: SyncDecision): KeptSignIn[] {
     for (const signIn of latestFirst) {
       if (signIn.state.is !== "live" || !signIn.entry) continue;
       const holder = [...files.keys()].find((slug) => tokensIn(slug, server) === signIn.tokens);
-      let workspace = holder && (workspaces.find((path) => slugOf(path) === holder) ?? holder);
-      if (!workspace) {
-        const possible = candidates(record, signIn);
-        // A file has room for one sign-in to a server, and the one in use matters most.
-        workspace = possible.find((path) => !tokensIn(slugOf(path), server)) ??
-          (signIn.id === shared ? possible[0] : undefined);
-        const slug = workspace && slugOf(workspace);
-        if (slug) files.set(slug, addEntry(home, slug, [server, signIn.entry]));
-        else workspace = returnToDeparted(server, signIn);
-      }
-      if (signIn.id === shared || !holder) kept.push({ server, workspace: workspace ?? null });
+      // A file has room for one sign-in to a server.
+      const slug = holder ??
+        candidates(record, signIn).map(slugOf).find((slug) => !tokensIn(slug, server)) ??
+        lastResort(record, signIn);
+      if (slug && !holder) files.set(slug, addEntry(home, slug, [server, signIn.entry]));
+      if (holder && signIn.id !== shared) continue;
+      const folder = workspaces.find((path) => slugOf(path) === slug && isFolder(path));
+      kept.push({ server, workspace: slug ? folder ?? projectDir(home, slug) : null });
     }
   }
   return kept;

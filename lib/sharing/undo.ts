@@ -194,7 +194,7 @@ async function unlinkAll(
     reporter.done(
       workspace
         ? `  A sign-in to ${server} stays in ${workspace}.`
-        : `  A sign-in to ${server} was deleted, as no project is left that could keep it.`,
+        : `  An earlier sign-in to ${server} was deleted, as its project has a later one.`,
     );
   }
 }

@@ -74,6 +74,24 @@ laptopTest(
   },
 );
 
+for (const saving of WAYS_OF_SAVING) {
+  laptopTest(`undo replaces no project's own sign-in (${saving})`, async (laptop, box) => {
+    laptop.saving = saving;
+    const cwd = await laptop.repository("shop", { docs: { url: laptop.provider().url } });
+    for (const name of ["fix", "gone"]) await laptop.addWorktree(name, "shop");
+    for (const name of ["shop", "fix"]) laptop.save(name, { docs: signIn(name) });
+    await laptop.setup([], { cwd });
+    laptop.change("gone", { docs: signIn("latest") });
+    await laptop.sync();
+    await box.sh("git worktree remove ../gone", { cwd });
+    const { done } = await laptop.setup(["--undo"]);
+    assert.deepEqual(laptop.entries("docs", "shop", "fix"), [signIn("shop"), signIn("fix")]);
+    const [holder, ...others] = laptop.holdersOf(signIn("latest"));
+    assert.deepEqual(others, []);
+    assert.ok(done.join().includes(`stays in ${holder.replace("/mcp-auth.json", "")}.`), `${done}`);
+  });
+}
+
 laptopTest("undo never deletes a damaged ledger, which may hold a sign-in", async (laptop, box) => {
   const cwd = await laptop.repository("shop", { docs: { url: laptop.provider().url } });
   await laptop.addWorktree("fix", "shop");
