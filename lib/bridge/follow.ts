@@ -1,12 +1,11 @@
 // Linking whole repositories: the worktrees that they have now, and those that are added later.
 import { repositoryOf, slugOf, type Workspace, workspaceAt } from "../cursor/workspace.ts";
 import { worktreesOf } from "../cursor/worktrees.ts";
-import { withOverrides } from "../system/env.ts";
 import { type Bridge, locked } from "./bridge.ts";
 import { DEFAULT_PROFILE, findProfile } from "./config.ts";
 import type { BridgeEvent } from "./events.ts";
 import { readFollowed, writeFollowed } from "./store/followed.ts";
-import type { Ledger } from "./store/ledger.ts";
+import type { Expansion, Ledger } from "./store/ledger.ts";
 import { type CarriedOut, carryOut } from "./sync.ts";
 
 /** Whether `bridge disable` has turned sharing off. */
@@ -63,19 +62,21 @@ export async function linkNewWorktrees(
       .filter((path) => slugOf(path) && !linked.has(path) && !followed.leftOut.includes(path))
       .map(workspaceAt);
     if (!mayLink || workspaces.length === 0) continue;
-    const env = withOverrides(bridge.env, variablesOf(repository, done.ledger));
     // With a profile, adopting does not bring back a sign-in that has been signed out.
     const request = { kind: "link", workspaces, adopt: true, profile: DEFAULT_PROFILE } as const;
-    const next = await carryOut({ ...bridge, env }, request);
+    const next = await carryOut(bridge, {
+      ...request,
+      urls: expansionsIn(repository, done.ledger),
+    });
     done = { ...next, events: [...done.events, ...next.events] };
   }
   return { done, listings };
 }
 
 /** A login service lacks the variables in a repository's URLs, so its other worktrees supply them. */
-function variablesOf(repository: string, { launches }: Ledger): Record<string, string> {
-  const recorded = launches
-    .filter(({ workspace, variables }) => variables && repositoryOf(workspace) === repository)
-    .flatMap(({ variables = [] }) => variables);
-  return Object.fromEntries(recorded.flatMap(([name, value]) => value ? [[name, value]] : []));
+function expansionsIn(repository: string, { launches }: Ledger): Expansion[] {
+  return launches.filter(({ workspace, urls }) => urls && repositoryOf(workspace) === repository)
+    .flatMap(({ urls = [] }) => urls).reverse()
+    .filter(({ declared }) => !declared.includes("${workspaceFolder"))
+    .sort((a, b) => Number(!!a.needs) - Number(!!b.needs));
 }

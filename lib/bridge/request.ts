@@ -1,4 +1,5 @@
 import type { Workspace } from "../cursor/workspace.ts";
+import type { Expansion } from "./store/ledger.ts";
 
 /** Roots to exclude from now on, and roots to stop excluding. */
 export interface RootChanges {
@@ -29,6 +30,8 @@ export interface LinkOptions extends RootChanges {
 export interface LinkRequest extends LinkOptions {
   kind: "link";
   workspaces: Workspace[];
+  /** What URLs with variables come to there, if this process lacks the user's variables. */
+  urls?: Expansion[];
 }
 
 /** What is asked of the bridge. Each kind also does all that a sync does. */

@@ -211,6 +211,43 @@ homeTest("a member's URLs keep the variables that it was linked with", async (ho
   assert.ok(home.isLinked("tree"));
 });
 
+homeTest("no file of the bridge's has the value of a variable in a URL", async (home, box) => {
+  const env = { KEY: "hunter2", HOST: "hunter3.test" };
+  const urls = { linear: "https://${env:HOST}/${KEY}?key=${KEY}", bait: "https://b.test/${KEY}" };
+  const holders = () => home.snapshot().filter(([, , , text]) => /hunter/.test(text));
+  for (const name of ["main", "tree", "next"]) home.declare(name, urls);
+  home.declare("literal", { linear: "https://hunter3.test/hunter2?key=hunter2" });
+  home.declare("trusted", { linear: "https://other.test/${KEY}" });
+  home.save("main", { linear: signIn("a") });
+  await box.ok("bridge link work/tree", { env });
+  await box.ok("bridge link work/literal");
+  await box.ok("bridge link work/trusted --trust-endpoints", { env });
+  const other = await box.run("bridge link work/next", { env: { ...env, KEY: "other" } });
+  assertFails(other, 1, /not linked/);
+  assert.doesNotMatch(other.stderr, /hunter/);
+  await home.settle();
+  assert.deepEqual(
+    home.entries("linear", "tree", "literal", "trusted"),
+    Array(3).fill(signIn("a")),
+  );
+  assert.deepEqual(holders(), []);
+
+  // This is how earlier releases recorded a launch, and the URL of a sign-in.
+  const ledger = JSON.parse(box.read(home.ledgerPath));
+  ledger.launches = ledger.launches.map(({ workspace }) => ({
+    workspace,
+    variables: Object.entries(env),
+  }));
+  ledger.servers[0].signIns[0].endpoint.url = "https://hunter3.test/hunter2?key=hunter2";
+  box.write(home.ledgerPath, ledger);
+  await home.settle();
+  assert.deepEqual(
+    home.entries("linear", "tree", "literal", "trusted"),
+    Array(3).fill(signIn("a")),
+  );
+  assert.deepEqual(holders(), []);
+});
+
 homeTest("a bare registration is not given to another URL", async (home) => {
   home.declare("main", { linear: PRODUCTION });
   home.declare("tree", { linear: STAGING });

@@ -1,5 +1,6 @@
 // The rules between the two tables: which sign-ins are still live, and which one the master holds.
 import { isUnder } from "../../system/paths.ts";
+import { isSameUrl } from "../endpoint.ts";
 import { type LedgerSignIn, LIVE, MASTER, signOut, WITHDRAWN } from "../store/ledger.ts";
 import { oldestFirst, type Place } from "./place.ts";
 import { type ServerDraft, whereAt } from "./server_draft.ts";
@@ -39,7 +40,7 @@ export function settle(server: ServerDraft): void {
 /** A URL that needs an unset variable may be the same one, so it does not count as another. */
 function isAtAnotherUrl(signIn: LedgerSignIn | undefined, url?: string): boolean {
   const made = signIn?.endpoint;
-  return !!url && !!made?.url && !made.needs && made.url !== url;
+  return !!url && !!made?.url && !made.needs && !isSameUrl(made.url, url);
 }
 
 /** Follows what has become of the project that a sign-in was made in. */

@@ -1,7 +1,7 @@
 // Cursor finds the token endpoint from a server's URL, so a project that declares a shared name at
 // another URL would be handed the refresh token.
 import type { McpConfig } from "../../cursor/mcp_config.ts";
-import { type Endpoint, isSameServer, shownEndpoint } from "../endpoint.ts";
+import { type Endpoint, isSameServer, isSameUrl, shownEndpoint, storableUrl } from "../endpoint.ts";
 import type { Declarations } from "../snapshot.ts";
 import type { Consent } from "../store/ledger.ts";
 
@@ -68,7 +68,8 @@ export class UrlRules {
     const wanted = this.consentFor(workspace, offer);
     return this.consents.some((given) =>
       given.workspace === workspace && given.server === offer.server &&
-      given.signInUrl === wanted?.signInUrl && given.workspaceUrl === wanted.workspaceUrl
+      wanted && isSameUrl(given.signInUrl, wanted.signInUrl) &&
+      isSameUrl(given.workspaceUrl, wanted.workspaceUrl)
     );
   }
 
@@ -81,8 +82,9 @@ export class UrlRules {
   /** What would allow it. Nothing does if the workspace's `mcp.json` cannot be read. */
   consentFor(workspace: string, { server, made }: Offer): Consent | undefined {
     const here = this.find(workspace, server);
-    const workspaceUrl = here?.url ?? here?.declared ?? "";
-    return here && { workspace, server, signInUrl: made?.url ?? null, workspaceUrl };
+    if (!here) return undefined;
+    const signInUrl = (made && storableUrl(made)) ?? null;
+    return { workspace, server, signInUrl, workspaceUrl: storableUrl(here) ?? here.declared ?? "" };
   }
 
   /** Why the sign-in does not fit the workspace. */

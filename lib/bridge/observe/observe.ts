@@ -71,11 +71,17 @@ function rootsAfter(remembered: string[], { excludeRoots, includeRoots }: RootCh
 }
 
 function launchesAfter(bridge: Bridge, remembered: Launch[], request: BridgeRequest): Launch[] {
-  const launches = new Map(remembered.map((launch) => [launch.workspace, launch]));
+  const launches = new Map(
+    remembered.map((it) => [it.workspace, it.variables ? launchRecord(bridge, it) : it]),
+  );
   const launched = request.kind === "link"
-    ? request.workspaces.map(({ path }) => ({ workspace: path, profile: request.profile }))
+    ? request.workspaces.map(({ path }) => ({
+      workspace: path,
+      profile: request.profile,
+      urls: request.urls,
+    }))
     : [request.kind === "sync" && request.launch || []].flat();
   for (const launch of launched) launches.set(launch.workspace, launchRecord(bridge, launch));
   return [...launches.values()]
-    .filter(({ workspace, profile, variables }) => (profile || variables) && isFolder(workspace));
+    .filter(({ workspace, profile, urls }) => (profile || urls) && isFolder(workspace));
 }

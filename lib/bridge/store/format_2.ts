@@ -1,6 +1,7 @@
 // The ledger as its file has it. A key may be added here, but none renamed.
 import * as v from "valibot";
 import { isObject, type JsonObject } from "../../system/json.ts";
+import { storableUrl } from "../endpoint.ts";
 import { type Ledger, type LedgerSignIn, LIVE, WITHDRAWN } from "./ledger.ts";
 
 const text = v.string();
@@ -83,6 +84,7 @@ export const format2 = v.object({
   launches: v.array(v.object({
     workspace: text,
     profile: maybeText,
+    urls: v.optional(v.array(v.object({ declared: text, url: maybeText, needs: maybeText }))),
     variables: v.optional(v.array(v.tuple([text, v.nullable(text)]))),
   })),
   excludedRoots: texts,
@@ -105,7 +107,11 @@ export function fromFormat2({ servers, isParked, ...rest }: Format2): Ledger {
 }
 
 export function toFormat2(ledger: Ledger): Format2 {
-  const { members, projects, departed, launches, excludedRoots, consents, lastConfig } = ledger;
+  const { members, projects, departed, excludedRoots, consents, lastConfig } = ledger;
+  const launches = ledger.launches.map((launch) => ({
+    ...launch,
+    urls: launch.urls?.map((it) => ({ ...it, url: storableUrl(it) })),
+  }));
   const servers = ledger.servers.map((record) => {
     const { name, nextId, holdings, shared, signedOut, neverShared, registration, idle } = record;
     const signIns = record.signIns.map(toStored);
@@ -132,7 +138,7 @@ export function fromStored(stored: StoredSignIn): LedgerSignIn {
 
 /** The keys are in a fixed order, so that a ledger that has not changed is not written again. */
 export function toStored(signIn: LedgerSignIn): StoredSignIn {
-  const { state, confinedBy } = signIn;
+  const { state, confinedBy, endpoint } = signIn;
   return {
     id: signIn.id,
     tokens: signIn.tokens,
@@ -144,7 +150,7 @@ export function toStored(signIn: LedgerSignIn): StoredSignIn {
     origin: signIn.origin,
     madeIn: signIn.madeIn,
     repositories: signIn.repositories,
-    endpoint: signIn.endpoint,
+    endpoint: endpoint && { ...endpoint, url: storableUrl(endpoint) },
     refreshedInMember: signIn.refreshedInMember,
     rotates: signIn.rotates,
     signedOutAt: state.is === "signed-out" ? state.firstSuccessorId : undefined,

@@ -106,11 +106,17 @@ export interface Consent {
   workspaceUrl: string;
 }
 
+export interface Expansion extends Pick<Endpoint, "url" | "needs"> {
+  declared: string;
+}
+
 /** How a workspace was last linked or launched, which decides what its URLs expand to. */
 export interface Launch {
   workspace: string;
   profile?: string;
-  /** The variables in its URLs as they were then; the watcher may have others. Null is unset. */
+  /** What its URLs with variables came to then, since the watcher may have other values. */
+  urls?: Expansion[];
+  /** The values themselves, or null if unset, as earlier releases kept them. A sync converts them. */
   variables?: [name: string, value: string | null][];
 }
 
