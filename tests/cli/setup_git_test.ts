@@ -72,6 +72,33 @@ for (const host of ["github.com", "git.test"]) {
   });
 }
 
+for (
+  const [sign, give] of Object.entries({
+    "an SSH agent": (box) => box.env.SSH_AUTH_SOCK = box.path("ssh-agent"),
+    "GIT_SSH_COMMAND": (box) => box.env.GIT_SSH_COMMAND = "false",
+    "core.sshCommand": (box) => box.sh("git config --global core.sshCommand false"),
+  })
+) {
+  agentTest(`with ${sign} and no ~/.ssh, a place's neighbours stay on SSH`, async (box) => {
+    box.write("home/.gitconfig", "");
+    await give(box);
+    await setUp(box, PLACES);
+    await assertLogins(box, {
+      "git@github.com:acme/lib.git": TARGETS_TOKEN,
+      "git@github.com:acme/library.git": "ssh",
+    });
+  });
+}
+
+agentTest("doctor asks for a new setup when an SSH key comes later", async (box) => {
+  box.write("home/.gitconfig", "");
+  await setUp(box, PLACES);
+  box.write("home/.ssh/id_ed25519", "");
+  assert.match((await box.run("doctor --only targets --json")).stdout, /wiring-stale/);
+  await box.ok("setup");
+  await assertLogins(box, { "git@github.com:acme/library.git": "ssh" });
+});
+
 agentTest("a long list gives git few sections to compare, and the same tokens", async (box) => {
   const many = Array.from({ length: 490 }, (_, n) => `https://github.com/acme/r${n}-service-name`);
   await setUp(box, [...PLACES, ...many]);

@@ -8,11 +8,16 @@ import { pathOf, type UsesHttp } from "./rewrites.ts";
 /** Cursor turns this host's SSH addresses into HTTPS, and may write its rules after setup has run. */
 const CURSORS_HOST = "github.com";
 
-export function transportOn({ home }: Machine): UsesHttp {
+const SSH_VARIABLES = ["SSH_AUTH_SOCK", "GIT_SSH", "GIT_SSH_COMMAND"];
+
+export function transportOn({ home, env }: Machine): UsesHttp {
   // A checkout has no say in the rules for the whole machine, and git may be installed later.
-  const rules = (attempt(() => gitSettings(String.raw`^url\..*\.insteadof$`, "/")) ?? [])
-    .filter((rule) => !isOurs(rule));
-  const mayHaveKey = attempt(() => lstatIfExists(`${home}/.ssh`)) !== undefined;
+  const settings =
+    attempt(() => gitSettings(String.raw`^(url\..*\.insteadof|core\.sshcommand)$`, "/")) ?? [];
+  const rules = settings.filter((it) => it.name === "url.insteadof" && !isOurs(it));
+  const mayHaveKey = attempt(() => lstatIfExists(`${home}/.ssh`)) !== undefined ||
+    SSH_VARIABLES.some((name) => env(name)) ||
+    settings.some(({ name }) => name === "core.sshcommand");
   return (place, start) => {
     const { origin, host } = new URL(place);
     const rule = winningRule(rules, `${start}${pathOf(place)}`);
