@@ -43,7 +43,7 @@ export async function superviseChild(
     stderr: isJoined ? "inherit" : stderr,
   });
   // Not before the child: a signal to the group in between would be taken for one that it has had.
-  relay.watchGroup();
+  relay.watchGroup(child.pid);
   const ended = child.status.finally(relay.stop);
   const carried = output?.carry({
     stdout: stdout === "piped" ? child.stdout : undefined,
@@ -79,17 +79,21 @@ function bashOrSh(): string[] {
 /** Passes on each signal that did not go to the whole process group. */
 function relaySignals(
   pass: (signal: Deno.Signal) => void,
-): { received: Set<Deno.Signal>; watchGroup(): void; stop(): Promise<void> } {
+): { received: Set<Deno.Signal>; watchGroup(child: number): void; stop(): Promise<void> } {
   const received = new Set<Deno.Signal>();
   let witness: Deno.ChildProcess | undefined;
   let relaying = Promise.resolve();
   let isStopped = false;
-  const watchGroup = () => void (witness = attempt(startWitness));
+  let childPid = 0;
+  function watchGroup(child: number): void {
+    childPid = child;
+    witness = attempt(() => startWitness(child));
+  }
   async function relay(signal: Deno.Signal): Promise<void> {
     if (isStopped) return;
     if (!witness || await survived(witness)) return attempt(() => pass(signal));
     await witness.stdout.cancel();
-    watchGroup();
+    watchGroup(childPid);
   }
   // These stay for good, so that a late signal cannot cut the caller's clean-up short.
   for (const signal of RELAYED) {
@@ -104,6 +108,7 @@ function relaySignals(
     async stop() {
       isStopped = true;
       await relaying;
+      attempt(() => witness?.kill("SIGKILL"));
       await witness?.stdout.cancel();
     },
   };
@@ -213,12 +218,13 @@ function launch<T>(
 /**
  * Deno does not say who sent a signal. A shell idling in our process group does: if the signal
  * ended it too, then it went to the group (Ctrl-C, `kill -- -PID`) and the child already has it.
- * The shell ends by itself when we do, as its input closes. Without a shell, every signal is relayed.
+ * It also passes on the one signal that we cannot: if its input closes, we were killed. Without a
+ * shell, every other signal is relayed.
  */
-function startWitness(): Deno.ChildProcess {
+function startWitness(child: number): Deno.ChildProcess {
   const names = RELAYED.map((signal) => signal.slice(3)).join(" ");
   return new Deno.Command("/bin/sh", {
-    args: ["-c", `trap exit ${names}; while read -r _; do echo; done`],
+    args: ["-c", `trap exit ${names}; while read -r _; do echo; done; kill -KILL ${child}`],
     clearEnv: true,
     stdin: "piped",
     stdout: "piped",

@@ -3,7 +3,7 @@ import { attempt } from "./errors.ts";
 
 const DEBUGGER_ADDRESS = { hostname: "127.0.0.1", port: 9229 };
 const DEBUGGER_WATCH_MS = 1000;
-const IGNORABLE: Deno.Signal[] = ["SIGHUP", "SIGINT"];
+const IGNORABLE: Deno.Signal[] = ["SIGHUP", "SIGINT", "SIGQUIT"];
 
 /** These end a process without a core dump. */
 const FATAL: Deno.Signal[] = ["SIGHUP", "SIGINT", "SIGTERM", "SIGKILL"];
@@ -44,7 +44,7 @@ export function guardSignals(): Set<Deno.Signal> {
   return ignored;
 }
 
-/** Linux lists them as a mask, in which SIGHUP is the lowest bit and SIGINT the next. */
+/** Linux lists them as a mask, in which SIGHUP is the lowest bit, and SIGINT and SIGQUIT the next. */
 function ignoredByKernel(): Deno.Signal[] | undefined {
   const status = attempt(() => Deno.readTextFileSync("/proc/self/status")) ?? "";
   const lowBits = /^SigIgn:\s*\w*(\w)$/m.exec(status)?.[1];
@@ -53,7 +53,7 @@ function ignoredByKernel(): Deno.Signal[] | undefined {
 
 /** A shell cannot trap a signal that was ignored when it started. */
 function ignoredByShell(): Deno.Signal[] {
-  const script = 'for name in HUP INT; do trap "echo SIG$name" $name; kill -$name $$; done';
+  const script = 'for name in HUP INT QUIT; do trap "echo SIG$name" $name; kill -$name $$; done';
   const probe = new Deno.Command("/bin/sh", { args: ["-c", script], clearEnv: true });
   // A container may have no shell, and then it has no nohup either.
   const trapped = attempt(() => new TextDecoder().decode(probe.outputSync().stdout));

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { ended, isRunning } from "../support/bridge.ts";
 import { entraEndpoint } from "../../lib/targets/azure/settings.ts";
 import {
   assertFails,
@@ -250,10 +251,27 @@ quickStartTest(
   "a command in a script's background ignores Ctrl-C, as it would without us",
   async (box) => {
     await box.emulator();
-    const script = "cursor-id exec --aud a -- sh -c 'kill -INT $$; echo alive' & wait";
+    const script =
+      "cursor-id exec --aud a -- sh -c 'kill -INT $$; kill -QUIT $$; echo alive' & wait";
     assert.equal(await box.sh(script), "alive\n");
   },
 );
+
+test("SIGKILL ends the command too, and an ordinary end leaves its server running", async (box) => {
+  await box.emulator();
+  const running = box.start(["exec", "--aud", "a", "--", "sh", "-c", "echo $$; exec sleep 600"]);
+  const pid = Number(await until(() => running.stdout));
+  await until(async () =>
+    (await box.sh(`pgrep -P ${running.pid}`)).trim().split("\n").length === 2
+  );
+  running.kill("SIGKILL");
+  await ended(pid);
+
+  const script = "sleep 600 >/dev/null 2>&1 & echo $!";
+  const server = Number(await box.ok(["exec", "--aud", "a", "--", "sh", "-c", script]));
+  box.defer(() => Deno.kill(server, "SIGKILL"));
+  assert.ok(await isRunning(server));
+});
 
 test("the command gets each signal once, sent to us or to the whole group", async (box) => {
   await box.emulator();
