@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { assertFails, linuxTest, SECRET, test, until } from "../support/harness.ts";
+import { assertFails, SECRET, test, until } from "../support/harness.ts";
 import { withVariables } from "../support/secret_stores.ts";
 
 const KEY = `sk_${SECRET}_0123456789`;
@@ -30,6 +30,12 @@ test("a value split across writes is replaced, while lines and prompts come at o
   await until(() => running.stdout === "line\nx [REDACTED KEY]\nask");
   await running.input.write(Buffer.from("\n"));
   assert.equal((await running.done).stdout, "line\nx [REDACTED KEY]\nasksk_S3");
+});
+
+test("with no input to wait for, not even a value's first byte shows in a pause", async (box) => {
+  await withVariables(box, { KEY });
+  const script = `printf 'x ${KEY.slice(0, 3)}'; sleep 2; echo ${KEY.slice(3)}`;
+  assert.equal(await box.ok(exec(script)), "x [REDACTED KEY]\n");
 });
 
 test("a file is left as it is, and so is everything under --no-mask", async (box) => {
@@ -82,7 +88,7 @@ test("a signal still gets through while nobody reads", async (box) => {
   assertFails(await running.done, 0);
 });
 
-linuxTest("a server that the command leaves behind runs on, and is still masked", async (box) => {
+test("a server that the command leaves behind runs on, and is still masked", async (box) => {
   await withVariables(box, { KEY });
   await box.sh("mkfifo go");
   box.write(
@@ -100,7 +106,7 @@ linuxTest("a server that the command leaves behind runs on, and is still masked"
   });
 });
 
-linuxTest("no line of a busy server is lost when the command ends", async (box) => {
+test("no line of a busy server is lost when the command ends", async (box) => {
   await withVariables(box, { KEY });
   box.write("start", 'seq -f "%.0f $KEY" 200000 &');
   const lines = (await box.ok("exec -- sh start")).split("\n").slice(0, -1);

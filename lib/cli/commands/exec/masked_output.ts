@@ -46,18 +46,24 @@ export function maskedOutput(
 }
 
 async function leaveToSuccessors(relays: Relay[], values: Map<string, string>): Promise<void> {
-  const { childPipePaths, startSuccessor } = await import("../../../wiring/masking/successor.ts");
+  const { childPipes, startSuccessor } = await import("../../../wiring/masking/successor.ts");
   // A read that is under way would take bytes from the successor, so those that have come go first.
   while (relays.some(({ hasUnread }) => hasUnread)) {
     for (const relay of relays) if (relay.hasUnread) await relay.step();
   }
   const open = relays.filter(({ isOpen }) => isOpen);
-  const pipes = childPipePaths();
+  const pipes = childPipes();
   await Promise.all(open.map((relay, index) => {
     const pipe = pipes.length === open.length ? pipes[index] : undefined;
     const isTakenOver = pipe && startSuccessor(pipe, { values, ...relay });
     return isTakenOver ? relay.close() : relay.carry(new Promise(() => {}));
   }));
+}
+
+/** Only a command that can be given input may be stuck until its last few bytes have been seen. */
+function mayAwaitAnswer(): boolean {
+  const input = attempt(() => Deno.statSync("/dev/fd/0"));
+  return !!(input?.isFifo || input?.isSocket) || Deno.stdin.isTerminal();
 }
 
 /** Rust's standard output has to be fed in small pieces, while a pipe opened anew takes any size. */
@@ -103,7 +109,7 @@ class Relay {
     });
     while (this.isOpen && (!left || (left.ms > 0 && left.bytes > 0))) {
       const [budget, since] = [left, performance.now()];
-      const { canRelease } = this.masker;
+      const canRelease = this.masker.canRelease && mayAwaitAnswer();
       const hasTimedOut = await this.#wait(
         budget?.ms ?? (canRelease ? RELEASE_AFTER_MS : undefined),
       );
