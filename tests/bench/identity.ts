@@ -122,6 +122,7 @@ async function aws(box) {
 async function others(box) {
   await emulate(box, UNLIMITED);
   await box.ok("issue --aud a --output token");
+  await startUp(box, { "`doctor` in an agent": cursorId(box, "doctor") }, 60);
   await new TestHome(box).share({ linear: signIn("a") });
   const work = [
     "verify --aud a --team 123 token",
@@ -135,6 +136,8 @@ async function others(box) {
   await startUp(box, byLine(box, work), 60);
   // The emulator, like Cursor, allows 20 metadata requests in a burst.
   await startUp(box, byLine(box, ["meta agent/id"]), 17);
+  const onLaptop = cursorId(box, "doctor --only bridge");
+  await startUp(box, { "`doctor --only bridge`": onLaptop }, 60);
 }
 
 export const SUITES = { issue, contention, "rate-limited": rateLimited, aws, others };

@@ -11,6 +11,7 @@ import type { JsonObject } from "../../system/json.ts";
 import { decodeJwt } from "../../system/jwt.ts";
 import { retry } from "../../system/retry.ts";
 import { shellCommand } from "../../system/text.ts";
+import { KeyStore } from "../../verify/key_store.ts";
 import { buildPolicy, checkClaims, DEFAULT_LEEWAY_MS, defaultIssuer } from "../../verify/policy.ts";
 import { checkSignature } from "../../verify/signature.ts";
 import type { Finding } from "../finding.ts";
@@ -41,15 +42,19 @@ export async function checkIdentity(
   const { socket } = options;
   let token: string;
   const askedAtMs = Date.now();
+  const minting = mintInTurn(options);
+  // Each takes a round trip or two, so the keys are fetched meanwhile.
+  const keys = fetchKeys(options);
+  keys.catch(() => {});
   try {
-    token = await mintInTurn(options);
+    token = await minting;
   } catch (error) {
     if (!(error instanceof CursorIdError)) throw error;
     return { findings: [mintFinding(error, options)] };
   }
-  const { claims } = decodeJwt(token)!;
+  const claims = decodeJwt(token)?.claims ?? {};
   const findings = checkClock(Number(claims.iat) * SECOND, { askedAtMs, path: socket.path });
-  const tokenFindings = await checkToken(token, { ...options, claims });
+  const tokenFindings = await checkToken(token, { ...options, claims, keys });
   const identity = {
     issuer: claims.iss,
     subject: claims.sub,
@@ -59,6 +64,13 @@ export async function checkIdentity(
     verified: tokenFindings.length === 0,
   };
   return { findings: [...findings, ...tokenFindings], identity };
+}
+
+async function fetchKeys({ env, caFile, limitMs }: IdentityOptions): Promise<KeyStore> {
+  const certificates = caFile && readCertificates(caFile);
+  const keys = openKeys(defaultIssuer(env), { certificates, timeoutMs: limitMs });
+  await keys.refreshIfDue();
+  return keys;
 }
 
 /** Waits out the rate limit, which an earlier `doctor` may have reached. Other trouble is reported. */
@@ -126,9 +138,9 @@ function checkClock(
 
 async function checkToken(
   token: string,
-  options: IdentityOptions & { claims: JsonObject },
+  options: IdentityOptions & { claims: JsonObject; keys: Promise<KeyStore> },
 ): Promise<Finding[]> {
-  const { env, aud, caFile, claims, limitMs: timeoutMs } = options;
+  const { env, aud, claims, keys } = options;
   const issuer = defaultIssuer(env);
   const invalid = (reason: string) => [finding("token-invalid", {
     path: issuer,
@@ -143,9 +155,8 @@ async function checkToken(
   const failures = checkClaims(policy, claims, Number(claims.iat) * SECOND);
   if (failures.length > 0) return invalid(failures.map(({ message }) => message).join("; "));
   try {
-    const certificates = caFile && readCertificates(caFile);
-    const signed = await checkSignature(token, openKeys(issuer, { certificates, timeoutMs }));
-    return signed.ok ? [] : invalid(signed.failures[0]!.message);
+    const signed = await checkSignature(token, await keys);
+    return signed.ok ? [] : invalid(signed.failures.map(({ message }) => message).join("; "));
   } catch (error) {
     if (!(error instanceof CursorIdError)) throw error;
     return [finding("keys-unreachable", {
