@@ -1,14 +1,12 @@
 // The user's kubeconfig, of which we read the contexts' names and may set the current context.
-import { isMap, isScalar, Lexer, parseDocument, type YAMLMap } from "yaml";
+import { isMap, isScalar, parseDocument, type YAMLMap } from "yaml";
 import { attempt, usageError } from "../../system/errors.ts";
-import { tooLarge } from "../../system/read.ts";
 import { MIB } from "../../system/text.ts";
+import { checkYamlLimits } from "../../system/yaml_limits.ts";
 import type { Lines } from "../setup/wiring.ts";
 
 /** Enough for some hundreds of clusters with their certificates. */
-const MAX_BYTES = 4 * MIB;
-/** The parser keeps some hundreds of bytes for each word, space and mark. */
-const MAX_TOKENS = 200_000;
+const LIMITS = { maxLength: 4 * MIB, maxTokens: 200_000 };
 
 const KEY = "current-context";
 const COMMENT = "# cursor-id setup";
@@ -22,13 +20,7 @@ export interface UserConfig {
 }
 
 export function parseUserConfig(text: string): UserConfig {
-  if (text.length > MAX_BYTES) throw tooLarge(MAX_BYTES);
-  let tokens = 0;
-  for (const _ of new Lexer().lex(text)) {
-    if (++tokens > MAX_TOKENS) {
-      throw usageError(`is larger than the limit of ${MAX_TOKENS} YAML tokens`);
-    }
-  }
+  checkYamlLimits(text, LIMITS);
   const config = attempt(() => {
     const document = parseDocument(text, { logLevel: "error", uniqueKeys: false });
     const content = document.toJS();

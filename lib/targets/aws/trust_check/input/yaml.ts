@@ -1,19 +1,17 @@
-import { isAlias, isMap, isScalar, isSeq, Lexer, type Node, parseDocument, Parser } from "yaml";
+import { isAlias, isMap, isScalar, isSeq, type Node, parseDocument } from "yaml";
 import { usageError } from "../../../../system/errors.ts";
 import { isObject, MAX_NESTING, nestedTooDeeply } from "../../../../system/json.ts";
-import { tooLarge } from "../../../../system/read.ts";
 import { MIB } from "../../../../system/text.ts";
+import { checkYamlLimits } from "../../../../system/yaml_limits.ts";
 
-/** CloudFormation's own limit for a template. */
-const MAX_LENGTH = MIB;
-/** The parser takes about a kilobyte for each. A template at the limit above has fewer. */
-const MAX_TOKENS = 500_000;
+/** The length is CloudFormation's own limit, and a template of that length has fewer tokens. */
+const LIMITS = { maxLength: MIB, maxTokens: 500_000 };
 /** Counting each alias as what it stands for. */
 const MAX_EXPANDED_LENGTH = 4 * MIB;
 
 /** Parses YAML, with CloudFormation's short forms such as `!Ref` turned into their JSON. */
 export function parseYaml(text: string): unknown {
-  checkLimits(text);
+  checkYamlLimits(text, LIMITS);
   // The library's own check of keys takes time in the square of their number.
   const { contents, errors: [error] } = parseDocument(text, {
     uniqueKeys: false,
@@ -23,17 +21,6 @@ export function parseYaml(text: string): unknown {
   // The library's message can quote the file, which may hold a secret.
   const line = text.slice(0, error.pos[0]).split("\n").length;
   throw usageError(`line ${line}: not valid JSON or YAML`);
-}
-
-function checkLimits(text: string): void {
-  if (text.length > MAX_LENGTH) throw tooLarge(MAX_LENGTH);
-  const parser = new Parser();
-  let tokens = 0;
-  for (const token of new Lexer().lex(text)) {
-    Array.from(parser.next(token));
-    if (parser.stack.length > MAX_NESTING) throw nestedTooDeeply(MAX_NESTING);
-    if (++tokens > MAX_TOKENS) throw usageError(`has more than ${MAX_TOKENS} YAML tokens`);
-  }
 }
 
 /** The library's `toJS` would drop the tags, and make `!Ref Team` look like the text "Team". */
