@@ -25,7 +25,6 @@ const SERVICES = {
   jfrog: { form: "json", ...rfc8693("id_token", "provider_name") },
   databricks: { form: "form", ...rfc8693("jwt", "client_id", "scope") },
   pulumi: { form: "form", ...rfc8693("id_token", "audience", "requested_token_type") },
-  dockerhub: { form: "form", ...rfc8693("id_token", "connection_id") },
   cloudsmith: {
     form: "json",
     token: "oidc_token",
