@@ -2,6 +2,7 @@ import { TIMED_OUT, within } from "./deadline.ts";
 import { type EnvChanges, withProcessEnv } from "./env.ts";
 import { attempt, CursorIdError, reasonOf } from "./errors.ts";
 import { callerChanges } from "./launch_env.ts";
+import { withLibc } from "./libc.ts";
 import { resolveFrom } from "./paths.ts";
 import { guardSignals, onSignal, stopRequested } from "./signals.ts";
 
@@ -92,6 +93,7 @@ function relaySignals(
   async function relay(signal: Deno.Signal): Promise<void> {
     if (isStopped) return;
     if (!witness || await survived(witness)) return attempt(() => pass(signal));
+    if (attempt(() => hasOwnGroup(childPid))) attempt(() => pass(signal));
     await witness.stdout.cancel();
     watchGroup(childPid);
   }
@@ -230,6 +232,18 @@ function startWitness(child: number): Deno.ChildProcess {
     stdout: "piped",
     stderr: "null",
   }).spawn();
+}
+
+/**
+ * A command such as `timeout` makes a process group of its own, where Ctrl-C does not reach it.
+ * One that has left our session too, as `setsid` does, means to be out of reach.
+ */
+function hasOwnGroup(pid: number): boolean {
+  const lookUp = { parameters: ["i32"], result: "i32" } as const;
+  return withLibc(
+    { getpgid: lookUp, getsid: lookUp },
+    ({ getpgid, getsid }) => getpgid(pid) !== getpgid(0) && getsid(pid) === getsid(0),
+  );
 }
 
 async function survived(witness: Deno.ChildProcess): Promise<boolean> {

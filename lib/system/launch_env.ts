@@ -12,6 +12,8 @@ const ORIGINALS = "CURSOR_ID_LAUNCH_ORIGINALS_";
 const PARTS = "CURSOR_ID_LAUNCH_PARTS";
 /** The caller's HOME, if the launcher has kept the runtime away from the .npmrc in it. */
 const REAL_HOME = "CURSOR_ID_LAUNCH_HOME";
+/** Among the originals is one that is no variable: the text of /proc/self/status. */
+const STATUS = /^Name:\t[^=]*\nSigIgn:/;
 const SET_BY_SHELL = ["PWD", "OLDPWD", "SHLVL", "_"];
 const SET_BY_LAUNCHER = [
   "DENO_NO_UPDATE_CHECK",
@@ -49,7 +51,7 @@ export function settleEnvironment(): void {
 /** What turns our environment back into the caller's. */
 export function callerChanges(): EnvChanges {
   const hidden = Deno.env.get(HIDDEN_NAMES)?.match(/\w+/g) ?? [];
-  const parts = Array.from({ length: Number(Deno.env.get(PARTS)) }, (_, i) => ORIGINALS + (i + 1));
+  const parts = partNames();
   const ours = [
     ...[HIDDEN_NAMES, PARTS, REAL_HOME, LAUNCHER_PATH, ...parts],
     ...hidden.map((name) => HIDDEN + name),
@@ -58,7 +60,7 @@ export function callerChanges(): EnvChanges {
   ];
   const changes = new Map<string, string | undefined>(ours.map((name) => [name, undefined]));
   for (const name of hidden) changes.set(name, exactEnv(HIDDEN + name, name));
-  for (const binary of atob(parts.map((name) => Deno.env.get(name)).join("")).split("\0")) {
+  for (const binary of originals().filter((entry) => !STATUS.test(entry))) {
     const entry = attempt(() => decodeText(bytesOf(binary)));
     const [, name, value] = /^([^=]+)=(.*)$/s.exec(entry ?? binary) ?? [];
     // Deno can set only text, so any other bytes stay as the shell left them.
@@ -66,4 +68,17 @@ export function callerChanges(): EnvChanges {
     else if (name) changes.delete(name);
   }
   return Object.fromEntries(changes);
+}
+
+/** What Linux said of a process of the launcher's, before the runtime could change any signal. */
+export function statusAtLaunch(): string | undefined {
+  return originals().find((entry) => STATUS.test(entry));
+}
+
+function partNames(): string[] {
+  return Array.from({ length: Number(Deno.env.get(PARTS)) }, (_, i) => ORIGINALS + (i + 1));
+}
+
+function originals(): string[] {
+  return atob(partNames().map((name) => Deno.env.get(name)).join("")).split("\0");
 }

@@ -1,5 +1,6 @@
 import { sleep } from "./deadline.ts";
 import { attempt } from "./errors.ts";
+import { statusAtLaunch } from "./launch_env.ts";
 
 const DEBUGGER_ADDRESS = { hostname: "127.0.0.1", port: 9229 };
 const DEBUGGER_WATCH_MS = 1000;
@@ -46,7 +47,8 @@ export function guardSignals(): Set<Deno.Signal> {
 
 /** Linux lists them as a mask, in which SIGHUP is the lowest bit, and SIGINT and SIGQUIT the next. */
 function ignoredByKernel(): Deno.Signal[] | undefined {
-  const status = attempt(() => Deno.readTextFileSync("/proc/self/status")) ?? "";
+  const status = attempt(() => statusAtLaunch() ?? Deno.readTextFileSync("/proc/self/status")) ??
+    "";
   const lowBits = /^SigIgn:\s*\w*(\w)$/m.exec(status)?.[1];
   return lowBits ? IGNORABLE.filter((_, bit) => parseInt(lowBits, 16) & (1 << bit)) : undefined;
 }

@@ -5,6 +5,7 @@ import {
   assertFails,
   BINARY,
   claimsOf,
+  linuxTest,
   quickStartTest,
   SECRET,
   test,
@@ -257,6 +258,19 @@ quickStartTest(
   },
 );
 
+const linuxPackageTest = BINARY ? Deno.test.ignore : linuxTest;
+
+linuxPackageTest("the package keeps nohup however slowly its runtime starts", async (box) => {
+  await box.emulator();
+  // After half a second, the runtime no longer shows that the signal was ignored.
+  const runtime = "lib/node_modules/cursor-id/node_modules/@deno/host/deno";
+  Deno.removeSync(box.path(runtime));
+  const forgetful = `$SIG{HUP} = "DEFAULT"; exec '${Deno.execPath()}', @ARGV`;
+  box.write(runtime, `#!/usr/bin/env perl\n${forgetful}`, 0o755);
+  const script = "nohup cursor-id exec --aud a -- sh -c 'kill -HUP $$; echo alive'";
+  assert.equal(await box.sh(script), "alive\n");
+});
+
 test("SIGKILL ends the command too, and an ordinary end leaves its server running", async (box) => {
   await box.emulator();
   const running = box.start(["exec", "--aud", "a", "--", "sh", "-c", "echo $$; exec sleep 600"]);
@@ -310,6 +324,26 @@ test("the command gets each signal once, sent to us or to the whole group", asyn
     sent.map(([, signal]) => signal),
   ]);
 });
+
+for (const [leaving, expected] of [["setpgrp", "INT\n"], ["POSIX::setsid()", ""]]) {
+  test(`Ctrl-C follows a command to its own group, not its own session: ${leaving}`, async (box) => {
+    await box.emulator();
+    const script = `$| = 1; ${leaving}; $SIG{INT} = sub { print "INT\\n" };
+      $SIG{TERM} = sub { exit }; print "up\\n"; sleep 1 while 1`;
+    const running = box.spawn(
+      ["perl", "-e", "setpgrp; exec @ARGV", "cursor-id", "exec", "--aud", "a", "--"]
+        .concat("perl", "-MPOSIX", "-e", script),
+    );
+    const children = async () => (await box.sh(`pgrep -P ${running.pid}`)).trim().split("\n");
+    await until(async () => running.stdout && (await children()).length === 2);
+    const before = await children();
+    Deno.kill(-running.pid, "SIGINT");
+    // The signal has been dealt with once the shell that it ended has been replaced.
+    await until(async () => (await children()).some((id) => !before.includes(id)));
+    running.kill("SIGTERM");
+    assert.equal((await running.done).stdout, `up\n${expected}`);
+  });
+}
 
 Deno.test("Entra's endpoint defaults to the public cloud", () => {
   assert.equal(
