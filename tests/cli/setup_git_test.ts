@@ -99,6 +99,18 @@ agentTest("doctor asks for a new setup when an SSH key comes later", async (box)
   await assertLogins(box, { "git@github.com:acme/library.git": "ssh" });
 });
 
+agentTest("shells with and without an SSH agent agree about the wiring", async (box) => {
+  box.write("home/.gitconfig", "");
+  const withAgent = { env: { SSH_AUTH_SOCK: box.path("ssh-agent") } };
+  const report = async (options) => (await box.run("doctor --only targets --json", options)).stdout;
+  await setUp(box, PLACES);
+  assert.doesNotMatch(await report(withAgent), /wiring-stale/);
+  await box.ok("setup", withAgent);
+  assert.doesNotMatch(await report(), /wiring-stale/);
+  await box.ok("setup");
+  await assertLogins(box, { "git@github.com:acme/library.git": "ssh" });
+});
+
 agentTest("a long list gives git few sections to compare, and the same tokens", async (box) => {
   const many = Array.from({ length: 490 }, (_, n) => `https://github.com/acme/r${n}-service-name`);
   await setUp(box, [...PLACES, ...many]);

@@ -92,6 +92,51 @@ agentTest("without the record, the user's region and empty .bash_profile stay", 
   ]);
 });
 
+agentTest("without the record, a file that was empty stays", async (box) => {
+  writeTargets(box, everyKind());
+  for (const name of [".zshenv", ".bashrc", ".gitconfig", ".aws/config"]) {
+    box.write(`home/${name}`, "");
+  }
+  const before = snapshot(box);
+  await box.sh("cursor-id setup; cursor-id setup; rm -r home/.local; cursor-id setup --undo");
+  assert.deepEqual(snapshot(box), before);
+});
+
+for (const release of ["0.2.0", "this release"]) {
+  agentTest(`without its record, a region changed after ${release} stays`, async (box) => {
+    writeTargets(box, everyKind());
+    if (release === "0.2.0") restoreFrom020(box);
+    else await box.ok("setup");
+    const config = "home/.aws/config";
+    box.write(config, box.read(config).replace("eu-west-1", "ap-south-1"));
+    await box.sh("rm -r home/.local; cursor-id setup --undo");
+    assert.match(box.read(config), /\[profile dev\]\nregion = ap-south-1\n$/);
+  });
+}
+
+agentTest(
+  "the settings that --undo leaves in a profile do not stop the next setup",
+  async (box) => {
+    writeTargets(box, everyKind());
+    await box.ok("setup");
+    const config = "home/.aws/config";
+    box.write(config, box.read(config).replace("[default]", "output = text\n[default]"));
+    await box.ok("setup --undo");
+    const undone = snapshot(box);
+    await box.ok("setup");
+    assert.match(
+      box.read("home/.aws/credentials"),
+      /\[dev\]\nregion = eu-west-1\ncredential_process = .* dev\n/,
+    );
+    assert.deepEqual((await box.json("setup")).changes, []);
+    await box.ok("setup --undo");
+    assert.deepEqual(snapshot(box), undone);
+
+    box.write(config, "[profile dev]\nsso_session = work\n");
+    assertFails(await box.run("setup"), 2, /profile named dev/);
+  },
+);
+
 agentTest(
   "a file that VAULT_CONFIG_PATH names is edited only if it can be Vault's",
   async (box) => {

@@ -5,6 +5,7 @@ import { attempt, hintOf, reasonOf } from "../../system/errors.ts";
 import { isFile } from "../../system/read.ts";
 import { plural } from "../../system/text.ts";
 import type { Grants } from "../../wiring/commands/listed.ts";
+import { withoutSshVariables } from "../../wiring/git/transport.ts";
 import { findProjectFile, readNamedOrProjectFiles } from "../../wiring/targets_file/find.ts";
 import { readSavedTargets, savedTargetsPath } from "../../wiring/targets_file/saved.ts";
 import { planSetup, type SetupPlan } from "../../wiring/setup/plan.ts";
@@ -95,7 +96,7 @@ async function survey(env: Env, isAgent: boolean): Promise<Survey | undefined> {
     }
     return { grants: current, findings };
   }
-  const plan = await orFinding(path, () => planSetup(env, saved));
+  const plan = await orFinding(path, () => planSetup(withoutSshVariables(env), saved));
   if (plan) findings.push(...checkWiring(env, plan, sources));
   if (plan && current) findings.push(...await orFinding(path, () => checkCopy(env, current)) ?? []);
   return { grants: saved, plan, findings };

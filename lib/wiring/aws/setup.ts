@@ -3,7 +3,6 @@ import type { AwsTarget } from "../../targets/aws/settings.ts";
 import { withoutOwnLines, withoutOwnSections } from "../setup/block.ts";
 import {
   conflict,
-  type EditedFile,
   type Editor,
   type Machine,
   type NonEmpty,
@@ -17,34 +16,37 @@ import { awsPaths, hasCredentials, namedSections, parseProfiles } from "./profil
 export function wire(targets: NonEmpty<AwsTarget>, machine: Machine): Wiring {
   const paths = awsPaths(machine.env);
   const [config, credentials] = [machine.read(paths.config), machine.read(paths.credentials)];
-  const declared = parseProfiles(withoutOwnSections(config), withoutOwnSections(credentials));
   // `aws configure` adds to our sections too, and what it put there is the user's.
   const theirs = parseProfiles(
     withoutOwnLines(config, machine.linesIn(paths.config)),
     withoutOwnLines(credentials, machine.linesIn(paths.credentials)),
   );
   const hasOwnDefault = hasCredentials(theirs.get("default"));
+  const declaredInConfig = namedSections(withoutOwnSections(config), "profile");
+  const declaredInCredentials = parseProfiles("", withoutOwnSections(credentials));
+  // `--undo` leaves such a profile, with what the user had added to ours.
+  const hasOnlySettings = (name: string) =>
+    declaredInConfig.get(name)?.size && !hasCredentials(declaredInConfig.get(name));
   for (const { name } of targets) {
-    if (name === "default" ? hasOwnDefault : declared.has(name)) {
+    const isTaken = declaredInCredentials.has(name) ||
+      (declaredInConfig.has(name) && !hasOnlySettings(name));
+    if (name === "default" ? hasOwnDefault : isTaken) {
       throw conflict(`AWS already has a profile named ${name}, in ${paths.config} or beside it`);
     }
   }
 
-  const section = (header: string, { name, region }: AwsTarget) => [
-    `[${header}]`,
-    ...region ? [`region = ${region}`] : [],
-    // own_lines.ts relies on this order, and on the "--".
-    `credential_process = ${shellCommand(...machine.helper("aws"), "--", name)}`,
-  ];
-  const inConfig = targets.filter(({ name }) => name !== "default")
-    .flatMap((target) => section(`profile ${target.name}`, target));
-  const inCredentials: string[] = [];
-  const first = targets.find(({ name }) => name === "default") ?? targets[0];
-  if (!hasOwnDefault) {
+  const [inConfig, inCredentials]: [string[], string[]] = [[], []];
+  for (const [profile, { name, region }] of profilesOf(targets)) {
+    if (profile === "default" && hasOwnDefault) continue;
     // A section cannot appear twice in a file, but AWS joins those of the two files.
-    const isInConfig = namedSections(withoutOwnSections(config), "profile").has("default");
-    const region = theirs.get("default")?.has("region") ? undefined : first.region;
-    (isInConfig ? inCredentials : inConfig).push(...section("default", { ...first, region }));
+    const isJoined = declaredInConfig.has(profile);
+    const keepsRegion = (isJoined || profile === "default") && theirs.get(profile)?.has("region");
+    (isJoined ? inCredentials : inConfig).push(
+      isJoined ? `[${profile}]` : configHeader(profile),
+      ...regionLines(keepsRegion ? undefined : region),
+      // own_lines.ts relies on this order.
+      `credential_process = ${shellCommand(...machine.helper("aws"), "--", name)}`,
+    );
   }
 
   const edits: SetupEdit[] = [
@@ -68,14 +70,41 @@ export function wire(targets: NonEmpty<AwsTarget>, machine: Machine): Wiring {
       ),
       "AWS_WEB_IDENTITY_TOKEN_FILE",
     ],
-    notes: hasOwnDefault ? [`your default AWS profile stays; pass --profile ${first.name}`] : [],
+    notes: hasOwnDefault
+      ? [`your default AWS profile stays; pass --profile ${targets[0].name}`]
+      : [],
   };
 }
 
 /** The helper makes the link at the CLI's cache, so all that `setup` does is clear up a stale one. */
 export const edit: Editor = planRestore;
 
-export function editedFiles({ env, home }: Machine): EditedFile[] {
-  const files = Object.values(awsPaths(env)).map((path) => ({ path, editor: "block" }));
-  return [...files, { path: cliCachePath(home), editor: "aws-cache" }];
+export function editedFiles({ env, home }: Machine, targets: AwsTarget[]): SetupEdit[] {
+  const { config, credentials } = awsPaths(env);
+  const regionsUnder = (headerOf: (profile: string) => string) =>
+    profilesOf(targets).flatMap(([profile, { region }]) => [
+      headerOf(profile),
+      ...regionLines(region),
+    ]);
+  return [
+    { path: config, editor: "block", lines: regionsUnder(configHeader) },
+    { path: credentials, editor: "block", lines: regionsUnder((profile) => `[${profile}]`) },
+    { path: cliCachePath(home), editor: "aws-cache", lines: [] },
+  ];
+}
+
+/** Each profile's name with its target, and last the default. */
+function profilesOf(targets: AwsTarget[]): [string, AwsTarget][] {
+  const first = targets.find(({ name }) => name === "default") ?? targets[0];
+  if (!first) return [];
+  const named = targets.filter(({ name }) => name !== "default");
+  return [...named.map((target): [string, AwsTarget] => [target.name, target]), ["default", first]];
+}
+
+function configHeader(profile: string): string {
+  return profile === "default" ? "[default]" : `[profile ${profile}]`;
+}
+
+function regionLines(region?: string): string[] {
+  return region ? [`region = ${region}`] : [];
 }

@@ -13,7 +13,7 @@ import {
 } from "../setup/wiring.ts";
 import { type GitTarget, parseGitPlace } from "./places.ts";
 import { rewriteLines, rewrittenOrigin } from "./rewrites.ts";
-import { transportOn } from "./transport.ts";
+import { hasSeenSshVariable, SSH_NOTE, transportOn } from "./transport.ts";
 
 /** A config of our own, with a credential helper for the listed places and rules that lead to it. */
 export function wire(targets: GitTarget[], machine: Machine): Wiring {
@@ -39,10 +39,11 @@ export function wire(targets: GitTarget[], machine: Machine): Wiring {
     `\thelper = ${helper}`,
     "\tuseHttpPath = true",
   ]);
-  const config = ownFile(
-    `${machine.folder}/gitconfig`,
-    [...helperLines, ...rewriteLines(places, transportOn(machine))].join("\n"),
-  );
+  const ownPath = `${machine.folder}/gitconfig`;
+  const hasSshVariable = hasSeenSshVariable(machine, ownPath);
+  const rules = rewriteLines(places, transportOn(machine.home, hasSshVariable));
+  const notes = hasSshVariable ? [SSH_NOTE] : [];
+  const config = ownFile(ownPath, [...notes, ...helperLines, ...rules].join("\n"));
   const lines = ["[include]", `\tpath = ${JSON.stringify(config.path)}`];
   // A helper that is added later, or by a repository, would get the token too. This variable is
   // read after every file, and it still holds if the global config is written anew.
@@ -55,10 +56,10 @@ export function wire(targets: GitTarget[], machine: Machine): Wiring {
 }
 
 /** A block that moves below any later helper, which git would also hand our token to. */
-export const edit: Editor = contentEditor((current = "", { written, wanted = [] }) => {
-  const afterHook = current.slice(current.search(/\/cursor-id\/setup\/|$/));
+export const edit: Editor = contentEditor((current, { written, wanted = [] }) => {
+  const afterHook = current?.slice(current.search(/\/cursor-id\/setup\/|$/)) ?? "";
   const isOvertaken = /^[ \t]*helper[ \t]*=/im.test(afterHook);
-  const text = isOvertaken ? withoutOwnLines(current, written) : current;
+  const text = current && isOvertaken ? withoutOwnLines(current, written) : current;
   return withBlock(text, { written, wanted });
 });
 

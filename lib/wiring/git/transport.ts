@@ -1,4 +1,5 @@
 // How git would reach a place's neighbours without our rules.
+import type { Env } from "../../system/env.ts";
 import { attempt } from "../../system/errors.ts";
 import { lstatIfExists } from "../../system/read.ts";
 import type { Machine } from "../setup/wiring.ts";
@@ -10,13 +11,25 @@ const CURSORS_HOST = "github.com";
 
 const SSH_VARIABLES = ["SSH_AUTH_SOCK", "GIT_SSH", "GIT_SSH_COMMAND"];
 
-export function transportOn({ home, env }: Machine): UsesHttp {
+/** A line of our config. Only some shells have those variables, so the rules must outlast them. */
+export const SSH_NOTE = "# A shell here has had an SSH agent or an SSH command for git.";
+
+export function hasSeenSshVariable({ env, read }: Machine, ownConfig: string): boolean {
+  return SSH_VARIABLES.some((name) => env(name)) || read(ownConfig).startsWith(SSH_NOTE);
+}
+
+/** For a check whose result should be the same in every shell. */
+export function withoutSshVariables(env: Env): Env {
+  return (name) => SSH_VARIABLES.includes(name) ? undefined : env(name);
+}
+
+export function transportOn(home: string, hasSshVariable: boolean): UsesHttp {
   // A checkout has no say in the rules for the whole machine, and git may be installed later.
   const settings =
     attempt(() => gitSettings(String.raw`^(url\..*\.insteadof|core\.sshcommand)$`, "/")) ?? [];
   const rules = settings.filter((it) => it.name === "url.insteadof" && !isOurs(it));
   const mayHaveKey = attempt(() => lstatIfExists(`${home}/.ssh`)) !== undefined ||
-    SSH_VARIABLES.some((name) => env(name)) ||
+    hasSshVariable ||
     settings.some(({ name }) => name === "core.sshcommand");
   return (place, start) => {
     const { origin, host } = new URL(place);

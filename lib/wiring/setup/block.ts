@@ -36,9 +36,9 @@ export function withoutOwnSections(text: string): string {
     .join("");
 }
 
-/** The file with `wanted` in place of our lines. With nothing wanted, the block goes. */
-export function withBlock(text: string, { written, wanted }: BlockLines): string {
-  const { lines, blockAt = lines.length, added, eol, unendedAt } = takeOut(text, {
+/** The file, if there is one, with `wanted` in place of our lines. With none, the block goes. */
+export function withBlock(text: string | undefined, { written, wanted }: BlockLines): string {
+  const { lines, blockAt = lines.length, added, eol, unendedAt } = takeOut(text ?? "", {
     written,
     wanted,
   });
@@ -51,7 +51,9 @@ export function withBlock(text: string, { written, wanted }: BlockLines): string
     ...lines,
     ...added.get(header)?.map((line) => line.replace(/\r?\n$/, "")) ?? [],
   ]);
-  const gap = before && unendedAt !== blockAt - 1 ? eol : "";
+  // In a file that was empty, the blank line shows that we did not create it.
+  const wasThere = before || text === "" || text?.startsWith(eol);
+  const gap = wasThere && unendedAt !== blockAt - 1 ? eol : "";
   return before + gap + [BEGIN, ...body, END].join(eol) + eol + after;
 }
 

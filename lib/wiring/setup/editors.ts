@@ -9,7 +9,7 @@ import type { Editor, Lines } from "./wiring.ts";
 const COMMON: Record<string, Editor> = {
   own: contentEditor(wholeFile),
   script: contentEditor(wholeFile, { mode: 0o700 }),
-  block: contentEditor((current = "", { written, wanted = [] }) =>
+  block: contentEditor((current, { written, wanted = [] }) =>
     withBlock(current, { written, wanted })
   ),
   shell: editStartupFile,

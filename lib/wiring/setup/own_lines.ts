@@ -38,12 +38,10 @@ export function addedLines({ header, lines }: IniSection, known: KnownLines): st
 
   // A profile under another name is the user's copy of ours.
   const target = hook.trimEnd().split(" ").at(-1);
-  if (header !== "[default]" && header !== `[profile ${target}]`) return undefined;
-  // We put a region above the hook, and `aws configure set` adds its keys below. 0.2.0 put it on
-  // the next line, and its hook has no "--".
-  const at = lines.indexOf(hook);
-  const beside = hook.includes(" -- ") ? lines.slice(0, at) : lines.slice(at + 1, at + 2);
-  const written = known.written ?? beside.filter((line) => keyOf(line) === "region");
+  if (!["[default]", `[profile ${target}]`, `[${target}]`].includes(header)) return undefined;
+  // We put a region above the hook, and `aws configure set` adds its keys below.
+  const above = lines.slice(0, lines.indexOf(hook));
+  const written = known.written ?? above.filter((line) => keyOf(line) === "region");
   const replaced = known.wanted?.map(keyOf) ?? [];
   return others.filter((line) =>
     !replaced.includes(keyOf(line)) && !written.some((ours) => isSameSetting(ours, line))

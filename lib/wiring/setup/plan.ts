@@ -2,15 +2,18 @@
 import { readByteText, toByteText } from "../../system/byte_text.ts";
 import { readCertificates } from "../../system/certificates.ts";
 import { type Env, userHome } from "../../system/env.ts";
-import { usageError } from "../../system/errors.ts";
+import { attempt, usageError } from "../../system/errors.ts";
 import type { FileChange } from "../../system/user_file.ts";
+import type { Target } from "../../targets/target.ts";
 import { wireCommands } from "../commands/setup.ts";
 import { isInSessionFolder } from "../exec/folder.ts";
 import { helperCommand } from "../hooks.ts";
 import { variableEdits } from "../shell/variables.ts";
 import { PROGRAMS } from "../table.ts";
+import { readNamedOrProjectFiles } from "../targets_file/find.ts";
 import {
   formatSaved,
+  readSavedTargets,
   type SavedTargets,
   savedTargetsPath,
   setupFolder,
@@ -27,7 +30,8 @@ export interface SetupPlan extends Required<Wiring> {
 
 /** Without targets, the plan undoes everything. */
 export async function planSetup(env: Env, wanted?: SavedTargets): Promise<SetupPlan> {
-  const last = readRecord(env) ?? await findTraces(machineOf(env, []));
+  const last = readRecord(env) ??
+    await findTraces(machineOf(env, []), await likelyLastTargets(env, wanted));
   const wiring = joinWiring(wanted ? await wireAll(wanted, machineOf(env, last.edits)) : []);
   const misplaced = wiring.edits.find(({ path }) => isInSessionFolder(path));
   if (misplaced) {
@@ -47,6 +51,11 @@ export async function planSetup(env: Env, wanted?: SavedTargets): Promise<SetupP
     if (change) changes.push(change);
   }
   return { ...wiring, changes, last };
+}
+
+async function likelyLastTargets(env: Env, wanted?: SavedTargets): Promise<Target[]> {
+  const saved = attempt(() => readSavedTargets(savedTargetsPath(env)));
+  return (saved ?? wanted ?? await readNamedOrProjectFiles().catch(() => undefined))?.targets ?? [];
 }
 
 function machineOf(env: Env, lastEdits: SetupEdit[]): Machine {

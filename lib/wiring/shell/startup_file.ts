@@ -41,9 +41,9 @@ function zshFiles({ env, home }: Machine): string[] {
  * end also gets a first line, which runs the rest of the file and then our lines, however it ended.
  */
 export const editStartupFile: Editor = (path, lines) =>
-  contentEditor((current = "", { written, wanted = [] }) => {
-    const theirs = current.replace(FIRST_LINE, "");
-    const first = wanted.length > 0 && MAY_RETURN.test(theirs) ? firstLine(path, wanted) : "";
+  contentEditor((current, { written, wanted = [] }) => {
+    const theirs = current?.replace(FIRST_LINE, "");
+    const first = wanted.length > 0 && MAY_RETURN.test(theirs ?? "") ? firstLine(path, wanted) : "";
     return first + withBlock(theirs, { written, wanted });
   })(path, lines);
 
