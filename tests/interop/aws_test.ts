@@ -195,3 +195,17 @@ agentCloudTest(
     }
   },
 );
+
+agentCloudTest("a profile that undo left with only settings is a target's again", async (box) => {
+  await start(box);
+  const prod = "arn:aws:iam::210987654321:role/prod";
+  writeTargets(box, {
+    dev: { type: "aws", role: ROLE, region: "eu-west-1" },
+    prod: { type: "aws", role: prod, region: "eu-west-2" },
+  });
+  await box.sh(`cursor-id setup; aws configure set output text --profile prod
+    cursor-id setup --undo; cursor-id setup`);
+  await assertAll(box, clients(box, "prod"), `${prod}/bc-1@eu-west-2`);
+  const v2 = `. "$HOME/.profile"; AWS_PROFILE=prod node --no-warnings ${CLIENTS}/aws_v2.js`;
+  assert.equal(await box.sh(v2), `${prod}/bc-1@eu-west-2\n`);
+});
