@@ -6,7 +6,15 @@ import { withLibc } from "./libc.ts";
 import { resolveFrom } from "./paths.ts";
 import { guardSignals, onSignal, stopRequested } from "./signals.ts";
 
-const RELAYED = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"] as const;
+const RELAYED = [
+  "SIGHUP",
+  "SIGINT",
+  "SIGQUIT",
+  "SIGALRM",
+  "SIGTERM",
+  "SIGUSR1",
+  "SIGUSR2",
+] as const;
 
 /** How long the last output of a command that was told to stop may wait for its reader. */
 const LAST_OUTPUT_MS = 1000;

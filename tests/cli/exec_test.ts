@@ -287,6 +287,17 @@ test("SIGKILL ends the command too, and an ordinary end leaves its server runnin
   assert.ok(await isRunning(server));
 });
 
+test("a command that handles SIGALRM gets it, and is not killed", async (box) => {
+  await box.emulator();
+  const script = '$| = 1; $SIG{ALRM} = sub { exit 5 }; print "up"; sleep 1 while 1';
+  const running = box.start(["exec", "--aud", "a", "--", "perl", "-e", script]);
+  await until(async () =>
+    running.stdout && (await box.sh(`pgrep -P ${running.pid}`)).trim().split("\n").length === 2
+  );
+  running.kill("SIGALRM");
+  assert.equal((await running.done).status, 5);
+});
+
 test("the command gets each signal once, sent to us or to the whole group", async (box) => {
   await box.emulator();
   box.write(
