@@ -77,10 +77,10 @@ export function apply(decision: SyncDecision): Applied {
   }
   // 2. The sources.
   for (const { source: { path }, server, tokens, mark } of markings) {
-    const entry = mark === undefined ? undefined : markEntry(mark);
     try {
-      // If the file has moved on, the sync that follows from that will mark it.
-      editSource(path, { server, tokens }, [markName(server), entry]);
+      // If the file has moved on, the sync that follows from that will see to its mark.
+      if (mark) editSource(path, [markName(server), markEntry(mark)], { server, tokens });
+      else editSource(path, [markName(server)]);
     } catch (error) {
       events.push({ type: "warning", message: reasonOf(error) });
     }
@@ -88,7 +88,7 @@ export function apply(decision: SyncDecision): Applied {
   for (const writeBack of writeBacks) {
     const { server, spent, entry, source: { path } } = writeBack;
     try {
-      if (!editSource(path, { server, tokens: spent }, [server, entry])) applied.changed = path;
+      if (!editSource(path, [server, entry], { server, tokens: spent })) applied.changed = path;
       else {
         completed.writtenBack.push(writeBack);
         events.push({ type: "written-back", server, path });
@@ -149,17 +149,18 @@ function replace(
 }
 
 /** Sets or removes one entry of a source. Returns false if it no longer has the `expected` tokens. */
-function editSource(
+export function editSource(
   path: string,
-  expected: { server: string; tokens?: string },
-  [name, entry]: [string, JsonObject | undefined],
+  [name, entry]: [string, JsonObject?],
+  expected?: { server: string; tokens?: string },
 ): boolean {
   // Read again, because an earlier edit may have changed another of its entries.
   const file = reading(
     path,
     () => readAuthFile(path, { info: Deno.lstatSync(path), maxBytes: MAX_SOURCE_BYTES }),
   );
-  if (!file.bytes || file.entries?.get(expected.server)?.tokens !== expected.tokens) return false;
+  if (!file.bytes || !file.entries) return false;
+  if (expected && file.entries.get(expected.server)?.tokens !== expected.tokens) return false;
   // Parsed again, so that the other entries stay in the form that they have.
   const servers = new Map(parseAuthFile(file.bytes));
   if (entry) servers.set(name, entry);

@@ -19,8 +19,10 @@ import { makeFolder } from "../system/owner.ts";
 import { dirname } from "../system/paths.ts";
 import { entriesIn, ifExists, isFolder, lstatIfExists, reading } from "../system/read.ts";
 import { writeAtomic } from "../system/write.ts";
+import { editSource } from "./apply.ts";
 import { type Bridge, locked } from "./bridge.ts";
 import type { SyncDecision } from "./decide/decide.ts";
+import { isMarkName } from "./decide/marks.ts";
 import { UrlRules } from "./decide/url_rules.ts";
 import { eventsOf } from "./events.ts";
 import type { BridgeHome } from "./home.ts";
@@ -56,9 +58,18 @@ export function removeBridge(bridge: Bridge): Promise<KeptSignIn[]> {
       : eventsOf(events, "warning")[0]?.message;
     if (problem) throw new CursorIdError("failed", problem);
     const kept = handOver(bridge, decision);
+    removeMarks(home);
     deleteOwnFiles(home, decision);
     return kept;
   });
+}
+
+/** Unlinking reads only the sources in use, and a running agent may have put a mark back in any. */
+function removeMarks(home: BridgeHome): void {
+  for (const slug of listProjects(home)) {
+    const names = [...attempt(() => ownFile(home, slug))?.entries?.keys() ?? []];
+    for (const name of names.filter(isMarkName)) editSource(authFilePath(home, slug), [name]);
+  }
 }
 
 /** Finds a file for each live sign-in that only the ledger holds, such as a deleted worktree's. */

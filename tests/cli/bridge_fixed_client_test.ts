@@ -115,3 +115,50 @@ homeTest("a source is marked only while it has members to supply", async (home, 
   await switchByHand(home, "main", "c");
   assert.deepEqual(stored(), slack("c"));
 });
+
+/** Leaves `main` signed in to the account "b", and marked. */
+async function markedSource(home) {
+  await home.share(slack("a"));
+  await switchByHand(home, "main", "b");
+}
+
+function markedFiles(home) {
+  return home.snapshot().filter(([, , , text]) => /cursor-id mark/.test(text)).map(([path]) =>
+    path
+  );
+}
+
+for (const command of ["bridge sync", "mcp setup --undo --yes"]) {
+  homeTest(`${command} removes a mark that a running agent has put back`, async (home, box) => {
+    await markedSource(home);
+    const agent = home.startAgent("main");
+    await box.ok("bridge unlink --all");
+    agent(slack("b", 1));
+    await box.ok(command);
+    assert.deepEqual([markedFiles(home), home.auth("main")], [[], slack("b", 1)]);
+  });
+}
+
+homeTest("unlink removes the mark beside a sign-in that no sync has seen", async (home, box) => {
+  await home.share(slack("a"));
+  home.change("main", { slack: undefined });
+  await home.settle();
+  home.change("main", slack("b"));
+  await box.ok("bridge unlink --all");
+  assert.deepEqual([markedFiles(home), home.auth("main")], [[], slack("b")]);
+});
+
+homeTest("a mark from an earlier ledger names no other account", async (home, box) => {
+  await home.share(slack("a"));
+  home.save("second", slack("b"));
+  await home.settle();
+  const onB = home.startAgent("tree");
+  await box.ok("mcp setup --undo --yes");
+  Deno.removeSync(home.authPath("main"));
+  await home.link("tree");
+  home.save("third", slack("c"));
+  await home.settle();
+  onB(slack("b", 1));
+  await home.settle();
+  assertHolds(home, { third: ["c"] });
+});

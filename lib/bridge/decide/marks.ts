@@ -15,12 +15,20 @@ export function isMarkName(name: string): boolean {
   return name.startsWith(PREFIX);
 }
 
+export function serverOfMark(name: string): string {
+  return name.slice(PREFIX.length);
+}
+
 export function markName(server: string): string {
   return `${PREFIX}${server}`;
 }
 
+/**
+ * The fingerprint of the sign-in's earliest known tokens. Its id would not do: a running agent can
+ * outlast the ledger, and the next ledger gives that id to another account.
+ */
 export function markFor(signIn: LedgerSignIn | undefined): string {
-  return signIn ? `${signIn.id}` : NO_SIGN_IN;
+  return signIn ? signIn.spent?.[0] ?? signIn.tokens : NO_SIGN_IN;
 }
 
 /** Cursor keeps only the members that it knows, so a mark has the form of a registration. */

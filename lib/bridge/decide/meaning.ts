@@ -2,7 +2,7 @@
 // under the same numbers.
 import { cursorView, type Entry, refreshTokenOf } from "../../cursor/entry.ts";
 import { type Holding, type LedgerSignIn, LIVE, signOut, withLatest } from "../store/ledger.ts";
-import { isMarkName, markFor, markIn, NO_SIGN_IN } from "./marks.ts";
+import { isMarkName, markIn, NO_SIGN_IN } from "./marks.ts";
 import type { Place } from "./place.ts";
 import { type ServerDraft, whereAt } from "./server_draft.ts";
 
@@ -187,7 +187,7 @@ function byMark(server: ServerDraft, { place, entry, holding }: Found): LedgerSi
   const wasLoaded = (signIn: LedgerSignIn) =>
     mark === NO_SIGN_IN
       ? signIn === server.heldBy(place.slug) && signIn.madeIn === place.slug
-      : mark === markFor(signIn);
+      : signIn === server.byTokens.get(mark);
   return onceHeld(server, holding).find((it) =>
     wasLoaded(it) && it.state.is === "live" && it.client === entry?.client &&
     !server.isElsewhere(place, it.endpoint)

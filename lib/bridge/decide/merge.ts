@@ -4,7 +4,7 @@ import type { JsonObject } from "../../system/json.ts";
 import type { Change } from "../events.ts";
 import type { Consent, LedgerSignIn, ServerRecord } from "../store/ledger.ts";
 import { candidatesOf, choose } from "./choice.ts";
-import { isMarkName, markEntry, markFor, markIn, markName } from "./marks.ts";
+import { isMarkName, markEntry, markFor, markIn, markName, serverOfMark } from "./marks.ts";
 import { interpret } from "./meaning.ts";
 import { oldestFirst, type Place } from "./place.ts";
 import { ServerDraft, type Situation } from "./server_draft.ts";
@@ -31,7 +31,7 @@ export interface WriteBack {
 export interface Marking {
   source: Place;
   server: string;
-  /** The tokens that the mark stands beside. */
+  /** The tokens that a new mark is to stand beside. */
   tokens?: string;
   mark?: string;
 }
@@ -93,6 +93,7 @@ export function merge(situation: Situation): Merged {
     merged.records.push({ ...server.record, holdings: [...server.holdings.values()] });
     if (!server.record.neverShared) merged.changes.push(...server.changes);
   }
+  merged.markings.push(...places.flatMap((place) => needlessMarks(place, servers)));
   return merged;
 }
 
@@ -135,7 +136,7 @@ function noteSwitch(server: ServerDraft, place: Place, signIn: LedgerSignIn | un
   }
 }
 
-/** Marks each file in which an agent may still have another account, and no other. */
+/** Marks each file in which an agent may still have another account. */
 function markSwitched(server: ServerDraft, { members, markings }: Merged): void {
   const { record: { name, neverShared }, situation: { places, snapshot } } = server;
   const staying = members.filter(({ gets }) => gets === "shared");
@@ -145,18 +146,26 @@ function markSwitched(server: ServerDraft, { members, markings }: Merged): void 
     // A source's account matters only while it can reach a member.
     const isHarmless = place && !place.gets && (neverShared || place.exclusion || !staying[0]);
     if (isHarmless || holding.switchedAt < snapshot.bootedAtMs) holding.switchedAt = undefined;
-    const isMarked = holding.switchedAt !== undefined;
+    if (holding.switchedAt === undefined) continue;
 
     const member = staying.find(({ slug }) => slug === holding.place);
-    if (member && isMarked) {
+    if (member) {
       const entry = markEntry(markFor(member.contents.get(name)?.signIn));
       member.contents.set(markName(name), { entry });
     } else if (place?.entries && !place.gets) {
-      const mark = isMarked ? markFor(server.heldBy(place.slug)) : undefined;
+      const mark = markFor(server.heldBy(place.slug));
       if (mark === markIn(place, name)) continue;
       markings.push({ source: place, server: name, tokens: holding.tokens, mark });
     }
   }
+}
+
+/** A source's marks that are no longer needed, and any that a running agent has put back since. */
+function needlessMarks(source: Place, servers: Map<string, ServerDraft>): Marking[] {
+  if (source.gets) return [];
+  return [...source.entries?.keys() ?? []].filter(isMarkName).map(serverOfMark)
+    .filter((server) => servers.get(server)?.holdings.get(source.slug)?.switchedAt === undefined)
+    .map((server) => ({ source, server }));
 }
 
 function writeBacksOf(server: ServerDraft): WriteBack[] {
