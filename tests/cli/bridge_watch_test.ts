@@ -1,8 +1,17 @@
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
-import { allowWatcher, ended, isRunning, stopWatcher, watcherOf } from "../support/bridge.ts";
+import { tidyAfterKill } from "../../lib/bridge/watcher/round.ts";
+import {
+  allowWatcher,
+  bridgeIn,
+  ended,
+  isRunning,
+  stopWatcher,
+  watcherOf,
+} from "../support/bridge.ts";
 import { bothWaysTest, homeTest, signIn } from "../support/cursor_home.ts";
 import { assertFails, BINARY, SECRET, until } from "../support/harness.ts";
+import { interceptRenames } from "../support/renames.js";
 
 /** Signs in at `main`, links `tree` and `next`, and returns the watcher's process id. */
 async function watched(home, entries = { linear: signIn("a") }) {
@@ -192,6 +201,37 @@ homeTest("a watcher that was killed leaves one holder, and is replaced", async (
   assert.deepEqual(await findings(box, "--fix"), []);
   home.change("tree", { linear: signIn("a", 1) });
   await reaches(home, signIn("a", 1), "main");
+});
+
+homeTest("a sync that outlives its killed watcher does not undo the tidy", async (home, box) => {
+  await stopWatcher(await watched(home), "SIGKILL");
+  await until(() => /was killed/.test(box.read(`${home.dir}/kandev-mcp-auth-watcher.log`)));
+  await box.ok("bridge watch --once");
+  assert.deepEqual(home.holdersOf(signIn("a")), [home.ledgerPath, home.authPath("main")]);
+});
+
+homeTest("a watcher that is restarted during the tidy keeps its place", async (home, box) => {
+  await home.share();
+  const { home: files, env } = bridgeIn(box);
+  const recordOf = (name) => ({ pid: Deno.pid, version: "0.0.0", socket: box.path(name) });
+  box.write(files.watcher, recordOf("killed.sock"));
+  box.defer(interceptRenames({
+    before: (target) => target === files.ledger && box.write(files.watcher, recordOf("next.sock")),
+  }));
+  await tidyAfterKill(files, env);
+  assert.deepEqual(JSON.parse(box.read(files.watcher)), recordOf("next.sock"));
+});
+
+homeTest("a tidy that failed can be run again", async (home, box) => {
+  await home.share();
+  box.write(bridgeIn(box).home.watcher, { pid: 0, version: "0.0.0", socket: box.path("gone") });
+  Deno.renameSync(home.masterPath, box.path("master"));
+  Deno.mkdirSync(home.masterPath);
+  assertFails(await box.run("bridge watch --tidy"), 1, /unified/);
+  Deno.removeSync(home.masterPath);
+  Deno.renameSync(box.path("master"), home.masterPath);
+  await box.ok("bridge watch --tidy");
+  assert.deepEqual(home.holdersOf(signIn("a")), [home.ledgerPath, home.authPath("main")]);
 });
 
 homeTest("--tidy leaves a running watcher's members signed in", async (home, box) => {

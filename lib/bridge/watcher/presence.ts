@@ -88,7 +88,7 @@ export async function claim(
   return { isCurrent, release };
 }
 
-/** Removes what a watcher that was killed has left. */
+/** Removes the watcher's record and its socket. */
 export function clearRecord(home: BridgeHome): void {
   const record = recordedWatcher(home);
   if (record) removeSocket(record.socket);
@@ -96,7 +96,7 @@ export function clearRecord(home: BridgeHome): void {
 }
 
 /** The last process to have claimed the home, which may have died since. */
-function recordedWatcher(home: BridgeHome): WatcherRecord | undefined {
+export function recordedWatcher(home: BridgeHome): WatcherRecord | undefined {
   const { pid, version, socket } =
     attempt(() => parseJsonObject(readFoundFile(home.watcher, { maxBytes: 4 * KIB }))) ?? {};
   return typeof pid === "number" && typeof version === "string" && typeof socket === "string"

@@ -6,7 +6,7 @@ import { checkoutOf } from "../../cursor/worktrees.ts";
 import { Deadline } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import { type Env, withOverrides } from "../../system/env.ts";
-import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
+import { CursorIdError, reasonOf } from "../../system/errors.ts";
 import { isFile, isFolder } from "../../system/read.ts";
 import { type Bridge, locked } from "../bridge.ts";
 import { readConfigIfValid } from "../config.ts";
@@ -15,11 +15,12 @@ import { sourcesInUse } from "../decide/ledger_after.ts";
 import { eventsOf, reportOf, syncLines } from "../events.ts";
 import { linkNewWorktrees } from "../follow.ts";
 import type { BridgeHome } from "../home.ts";
+import type { BridgeRequest } from "../request.ts";
 import { readFollowed } from "../store/followed.ts";
 import { readLedger } from "../store/ledger_file.ts";
 import { type CarriedOut, carryOut } from "../sync.ts";
 import { appendToLog } from "./log.ts";
-import { clearRecord, findWatcher } from "./presence.ts";
+import { clearRecord, findWatcher, recordedWatcher } from "./presence.ts";
 
 const LOCK_LIMIT_MS = 30 * SECOND;
 export const HOW_TO_RESTORE = "the next link, prepare, run or sync restores the linked projects";
@@ -54,22 +55,25 @@ export async function playRound(
   env: Env,
   task: "sync" | "stop" | "tidy",
 ): Promise<Round> {
-  const kind = task === "sync" ? task : "stop";
   const deadline = new Deadline(LOCK_LIMIT_MS);
   try {
     return await locked({ home, deadline }, async () => {
-      if (task === "tidy") {
-        if (!isFile(home.watcher) || (await findWatcher(home))?.answer) return { lines: [] };
-        clearRecord(home);
+      const [hasRecord, record] = [isFile(home.watcher), recordedWatcher(home)];
+      if (task === "tidy" && (!hasRecord || (await findWatcher(home))?.answer)) {
+        return { lines: [] };
       }
       // A login service may lack the variable that leads the user's own commands to their config.
       const path = readLedger(home).ledger?.lastConfig.path;
       const config = readConfigIfValid(path ? withOverrides(env, { CURSOR_ID_CONFIG: path }) : env);
       const bridge: Bridge = { home, env, deadline, config };
-      const synced = await carryOut(bridge, { kind }, requireLedger);
-      const { done, listings } = kind === "sync"
-        ? await linkNewWorktrees(bridge, synced)
-        : { done: synced, listings: [] };
+      // The sync of a watcher that has been killed may get the lock only after the tidy.
+      const request: BridgeRequest = task === "sync"
+        ? { kind: "sync", staysStopped: !hasRecord }
+        : { kind: "stop" };
+      const synced = await carryOut(bridge, request, requireLedger);
+      const { done, listings } = synced.decision.isStopped
+        ? { done: synced, listings: [] }
+        : await linkNewWorktrees(bridge, synced);
       const report = reportOf(done.events);
       const lines = syncLines(report)
         .concat(report.withheld.map((it) => `withheld from ${it.workspace}: ${it.reason}`))
@@ -78,8 +82,10 @@ export async function playRound(
       // A bare repository may have no worktree for a while.
       const hasMembers = done.ledger.members.length > 0 ||
         readFollowed(home).repositories.some(isFolder);
+      // A service manager may have started the next watcher, which takes no lock to write its record.
+      const isReplaced = recordedWatcher(home)?.socket !== record?.socket;
       // Under the lock, so that the next link does not count on a watcher that is ending.
-      if (kind === "stop" || !hasMembers) attempt(() => Deno.removeSync(home.watcher));
+      if ((task !== "sync" || !hasMembers) && !isReplaced) clearRecord(home);
       return hasMembers
         ? { lines, files: filesToFollow(bridge, done), listings }
         : { lines, end: NO_MEMBERS };
