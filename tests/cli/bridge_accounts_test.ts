@@ -248,6 +248,26 @@ homeTest("no file of the bridge's has the value of a variable in a URL", async (
   assert.deepEqual(holders(), []);
 });
 
+homeTest("an earlier ledger's consents and idle sources lose those values", async (home, box) => {
+  const [env, url] = [{ KEY: "hunter2" }, "https://a.test/mcp?key=hunter2"];
+  for (const name of ["idle", "main"]) {
+    home.declare(name, { linear: "https://a.test/mcp?key=${KEY}" });
+    home.trust(name);
+    home.save(name, { linear: signIn(name) });
+  }
+  home.declare("trusted", { linear: STAGING });
+  await box.ok("bridge link work/trusted --trust-endpoints", { env });
+
+  // Earlier releases had the URL wherever its digest is now.
+  const text = box.read(home.ledgerPath).replaceAll(/sha256:\w+\?\w+/g, url);
+  const { consents, servers } = JSON.parse(text);
+  assert.deepEqual([consents[0].signInUrl, servers[0].idle.includes(url)], [url, true]);
+  box.write(home.ledgerPath, text);
+  await home.settle();
+  assert.doesNotMatch(box.read(home.ledgerPath), /hunter/);
+  assert.deepEqual(home.entries("linear", "idle", "trusted"), [signIn("idle"), signIn("main")]);
+});
+
 homeTest("a bare registration is not given to another URL", async (home) => {
   home.declare("main", { linear: PRODUCTION });
   home.declare("tree", { linear: STAGING });

@@ -1,8 +1,8 @@
 // The ledger as its file has it. A key may be added here, but none renamed.
 import * as v from "valibot";
 import { isObject, type JsonObject } from "../../system/json.ts";
-import { storableUrl } from "../endpoint.ts";
-import { type Ledger, type LedgerSignIn, LIVE, WITHDRAWN } from "./ledger.ts";
+import { digestOf, isExpanded, storableUrl } from "../endpoint.ts";
+import { type Consent, type Ledger, type LedgerSignIn, LIVE, WITHDRAWN } from "./ledger.ts";
 
 const text = v.string();
 const texts = v.array(text);
@@ -107,7 +107,7 @@ export function fromFormat2({ servers, isParked, ...rest }: Format2): Ledger {
 }
 
 export function toFormat2(ledger: Ledger): Format2 {
-  const { members, projects, departed, excludedRoots, consents, lastConfig } = ledger;
+  const { members, projects, departed, excludedRoots, lastConfig } = ledger;
   const launches = ledger.launches.map((launch) => ({
     ...launch,
     urls: launch.urls?.map((it) => ({ ...it, url: storableUrl(it) })),
@@ -117,7 +117,7 @@ export function toFormat2(ledger: Ledger): Format2 {
     const signIns = record.signIns.map(toStored);
     return { name, nextId, signIns, holdings, shared, signedOut, neverShared, registration, idle };
   });
-  const settings = { launches, excludedRoots, consents, lastConfig };
+  const settings = { launches, excludedRoots, consents: storableConsents(ledger), lastConfig };
   return {
     servers,
     members,
@@ -126,6 +126,18 @@ export function toFormat2(ledger: Ledger): Format2 {
     ...settings,
     isParked: ledger.isStopped || undefined,
   };
+}
+
+/** Release 0.2 kept a consent's URLs with their variables' values, and did not say which had any. */
+function storableConsents({ consents, launches, servers }: Ledger): Consent[] {
+  const hasValues = launches.some(({ urls }) => urls?.some(isExpanded)) ||
+    servers.some(({ signIns }) => signIns.some(({ endpoint }) => endpoint && isExpanded(endpoint)));
+  if (!hasValues) return consents;
+  return consents.map((consent) => ({
+    ...consent,
+    signInUrl: consent.signInUrl && digestOf(consent.signInUrl),
+    workspaceUrl: consent.workspaceUrl && digestOf(consent.workspaceUrl),
+  }));
 }
 
 export function fromStored(stored: StoredSignIn): LedgerSignIn {

@@ -4,9 +4,13 @@ import { attempt, CursorIdError } from "../../system/errors.ts";
 import { fromStored, isStoredPart, toStored } from "./format_2.ts";
 import type { ServerRecord } from "./ledger.ts";
 
+/** Release 0.2 stored a URL with its variables' values. Packing it again leaves only a digest. */
+const EXPANDED_URL = /"url":"http[^"]*","declared":"[^"]*\$\{/;
+
 /** Packs away what these projects hold. Nothing else may hold the same sign-ins. */
 export function pack(record: ServerRecord, idle: Set<string>): ServerRecord {
-  if (!record.holdings.some(({ place }) => idle.has(place))) return record;
+  const hasMore = record.holdings.some(({ place }) => idle.has(place));
+  if (!hasMore && !EXPANDED_URL.test(record.idle ?? "")) return record;
   const whole = unpack(record);
   const { holdings = [], others = [] } = Object.groupBy(
     whole.holdings,
