@@ -1,7 +1,7 @@
 import { Deadline } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
 import { attempt } from "../../system/errors.ts";
-import { type FileVersion, isStill } from "../../system/file_version.ts";
+import { isStill } from "../../system/file_version.ts";
 import { lstatIfExists } from "../../system/read.ts";
 import { writeAtomic } from "../../system/write.ts";
 import { locked } from "../bridge.ts";
@@ -18,7 +18,7 @@ const MAX_COPIES = 3;
  * They are not parsed, which would double the watcher's size: the next sync tells if one is good.
  */
 export class SpareLedger {
-  #copies: Required<FileVersion>[] = [];
+  #copies: { info: Deno.FileInfo; bytes: Uint8Array<ArrayBuffer> }[] = [];
 
   constructor(private readonly home: BridgeHome) {}
 
@@ -28,7 +28,9 @@ export class SpareLedger {
     if (!info?.isFile || info.size > MAX_LEDGER_BYTES) return;
     if (last && isStill(ledger, { info: last.info })) return;
     const bytes = attempt(() => Deno.readFileSync(ledger));
-    if (bytes) this.#copies = [...this.#copies, { info, bytes }].slice(-MAX_COPIES);
+    if (bytes) this.#copies.push({ info, bytes });
+    // This frees the oldest now. V8 would let tens of megabytes of them pile up.
+    if (this.#copies.length > MAX_COPIES) this.#copies.shift()?.bytes.buffer.transfer(0);
   }
 
   /** Puts one in the place of a lost ledger. Says how that was lost, or nothing if there is no spare. */
