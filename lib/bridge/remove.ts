@@ -103,12 +103,14 @@ function handOver(bridge: Bridge, decision: SyncDecision): KeptSignIn[] {
    * Where a sign-in goes that no project has room for: to the file that Cursor keeps for its old
    * folder, or else to a new one. Nowhere if a later sign-in in its own project has replaced it.
    */
-  function lastResort({ name, shared }: ServerRecord, signIn: LedgerSignIn): string | undefined {
+  function lastResort(record: ServerRecord, signIn: LedgerSignIn): string | undefined {
+    const { name, shared, signIns } = record;
     const { madeIn, confinedBy, id } = signIn;
     const isPresent = workspaces.some((path) => slugOf(path) === madeIn && isFolder(path));
-    if (madeIn && !tokensIn(madeIn, name)) {
-      if (!isPresent || confinedBy === "exclusion") return madeIn;
-    } else if (madeIn && id !== shared && confinedBy !== "doubt") return undefined;
+    const held = madeIn && tokensIn(madeIn, name);
+    if (madeIn && !held && (!isPresent || confinedBy === "exclusion")) return madeIn;
+    const isReplaced = held && !signIns.some((it) => it.tokens === held && it.madeIn !== madeIn);
+    if (isReplaced && id !== shared && confinedBy !== "doubt") return undefined;
     for (let number = 1;; number++) {
       if (!tokensIn(`${SPARE_SLUG}-${number}`, name)) return `${SPARE_SLUG}-${number}`;
     }

@@ -92,6 +92,22 @@ for (const saving of WAYS_OF_SAVING) {
   });
 }
 
+laptopTest("undo keeps a sign-in for a URL that its project has left", async (laptop, box) => {
+  laptop.saving = "by rename";
+  laptop.declare("shop", { docs: "https://old.test/mcp" });
+  laptop.declare("gone", { docs: "https://new.test/mcp" });
+  for (const name of ["shop", "gone"]) await laptop.link(name, "--allow-empty");
+  for (const name of ["shop", "gone"]) {
+    laptop.change(name, { docs: signIn(name) });
+    await laptop.sync();
+  }
+  laptop.declare("shop", { docs: "https://new.test/mcp" });
+  await box.sh("rm -r work/gone");
+  await laptop.setup(["--undo"]);
+  assert.deepEqual(laptop.auth("shop"), { docs: signIn("gone") });
+  assert.equal(laptop.holdersOf(signIn("shop")).length, 1);
+});
+
 laptopTest("undo never deletes a damaged ledger, which may hold a sign-in", async (laptop, box) => {
   const cwd = await laptop.repository("shop", { docs: { url: laptop.provider().url } });
   await laptop.addWorktree("fix", "shop");
