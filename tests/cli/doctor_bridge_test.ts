@@ -225,3 +225,12 @@ homeTest("a token that rotates is reported once several projects use it", async 
   box.write("home/.cursor/mcp.json", { mcpServers: { linear: { command: "cursor-id" } } });
   assert.deepEqual((await doctor(box)).ids, []);
 });
+
+homeTest("source-conflict names a folder, not its slug", async (home, box) => {
+  home.save("other", { linear: signIn("b") });
+  home.trust("main");
+  await home.share();
+  const { findings } = JSON.parse((await box.run("doctor --only bridge --json")).stdout);
+  const { message } = findings.find(({ id }) => id === "source-conflict");
+  assert.ok(message.includes(`made in ${home.workspace("main")}.`), message);
+});

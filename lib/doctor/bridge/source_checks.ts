@@ -54,7 +54,8 @@ export function* checkSourceEntries({ home, decision }: Survey): Iterable<Findin
     }
     const count = signIns.filter((it) => it.state.is === "live" && !it.confinedBy).length;
     if (count < 2) continue;
-    const where = shared.madeIn ? `in ${shared.madeIn}` : "through a link";
+    const folder = decision.places.get(shared.madeIn ?? "")?.folders[0] ?? shared.madeIn;
+    const where = folder ? `in ${folder}` : "through a link";
     yield finding("source-conflict", {
       path: shared.origin || !shared.madeIn ? home.master : authFilePath(home, shared.madeIn),
       message: `there are ${count} sign-ins to ${server}; the shared one was made ${where}. ` +
