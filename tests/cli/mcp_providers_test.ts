@@ -172,6 +172,15 @@ test("only the user can leave resource out at a provider on another host", async
   assert.equal((await signIn(box, url)).query.resource, undefined);
 });
 
+test("an error from another issuer is neither shown nor worked around", async (box) => {
+  const { url } = scriptedProvider(box);
+  const more = "&error=invalid_target&iss=http://127.0.0.1:2";
+  const login = await reply(await startLogin(box, `${url} --timeout 20s`), more);
+  const result = await login.done;
+  assert.doesNotMatch(result.stderr, /invalid_target|asking again/);
+  assertFails(result, 1, /unexpected "iss"/);
+});
+
 test("a refresh drops resource or adds scope where it must, and remembers", async (box) => {
   for (
     const [refuses, tries] of [

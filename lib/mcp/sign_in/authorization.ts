@@ -80,7 +80,24 @@ export function workaroundFor(reply: URLSearchParams, plan: LoginPlan): Workarou
   return isOurPrompt && /prompt|consent_required|admin/i.test(words) ? "no_prompt" : undefined;
 }
 
-/** The code in a reply whose `state` has been checked. */
+/** Another provider's code must not go to this one, nor its error change a request (RFC 9207). */
+export function checkIssuer(
+  reply: URLSearchParams,
+  { found: { provider }, choices }: LoginPlan,
+): void {
+  const issuer = reply.get("iss");
+  if (!issuer || isSameIssuer(issuer, provider.issuer) || isSameIssuer(issuer, choices.issuer)) {
+    return;
+  }
+  const { message, hint } = mismatch('the reply has an unexpected "iss"', {
+    flag: "--issuer",
+    found: issuer,
+    expected: provider.issuer,
+  });
+  throw new CursorIdError("failed", message, { hint });
+}
+
+/** The code in a reply whose `state` and issuer have been checked. */
 export function codeIn(
   reply: URLSearchParams,
   { found: { provider }, choices }: LoginPlan,
@@ -93,17 +110,7 @@ export function codeIn(
       hint: hintForRefusal(words),
     });
   }
-  // A code from another provider must not go to this one's token endpoint (RFC 9207).
-  const issuer = reply.get("iss");
-  if (issuer && !isSameIssuer(issuer, provider.issuer) && !isSameIssuer(issuer, choices.issuer)) {
-    const { message, hint } = mismatch('the reply has an unexpected "iss"', {
-      flag: "--issuer",
-      found: issuer,
-      expected: provider.issuer,
-    });
-    throw new CursorIdError("failed", message, { hint });
-  }
-  if (!issuer && provider.sendsIssuer && !choices.issuer) {
+  if (!reply.get("iss") && provider.sendsIssuer && !choices.issuer) {
     const flag = shellCommand("--issuer", provider.issuer);
     throw new CursorIdError("failed", `the reply lacks the "iss" that ${host} promises`, {
       hint: `if you signed in at ${host}, run the command again with ${flag}`,

@@ -6,6 +6,7 @@ import { CursorIdError, reasonOf } from "../../system/errors.ts";
 import { shellCommand } from "../../system/text.ts";
 import { scopesIn } from "../challenge.ts";
 import {
+  checkIssuer,
   codeIn,
   flagsForRefreshToken,
   hintForRefusal,
@@ -136,6 +137,7 @@ async function authorize(flow: Flow, party: Party): Promise<NewSignIn> {
   while (true) {
     const verifier = oauth.generateRandomCodeVerifier();
     let reply = await askUser(flow, { ...party, verifier });
+    checkIssuer(reply, plan);
     try {
       return await redeem(flow, { ...party, verifier, code: codeIn(reply, plan) });
     } catch (error) {
