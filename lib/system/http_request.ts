@@ -82,7 +82,7 @@ export async function readBody(response: OpenReply, maxBytes: number): Promise<s
 
 /** Gives `take` a reply's text as it arrives. If that throws, the connection is dropped. */
 export async function readChunks(
-  response: OpenReply,
+  response: Pick<OpenReply, "body">,
   take: (chunk: string, bytes: number) => void | Promise<void>,
 ): Promise<void> {
   const decoder = new TextDecoder();

@@ -1,12 +1,13 @@
 // The relay neither loses a sign-in nor hangs, whatever the disk, the client or the server does.
 import assert from "node:assert/strict";
-import { ROOT, SECRET, test, until } from "../support/harness.ts";
+import { assertFails, BINARY, ROOT, SECRET, test, until } from "../support/harness.ts";
 import {
   driveRelay,
   eventStream,
   INITIALIZE,
   never,
   plainReply,
+  renewalProcess,
   scriptedServer,
   startRelay,
   status,
@@ -46,6 +47,58 @@ test("tokens that cannot be saved are used, guarded and saved later", async (box
   assert.match((await ended).stderr, /kept in memory/);
   assert.equal(await waiting, undefined);
   assert.deepEqual([isRenewed(box), refreshes(provider).length], [true, 1]);
+});
+
+/** A relay whose first refresh the provider has received, and answers only after `release`. */
+async function slowRefresh(box) {
+  const provider = scriptedProvider(box);
+  await signIn(box, provider.url);
+  provider.expire();
+  const { promise, resolve: release } = Promise.withResolvers();
+  provider.replies["/token"] = () => refreshes(provider).length === 1 ? promise : undefined;
+  const relay = startRelay(box, `${provider.url} --verbose`);
+  await relay.send({ id: "first", method: "ping" });
+  await until(() => refreshes(provider).length);
+  return { provider, relay, release, renewal: await renewalProcess(relay) };
+}
+
+test("a refresh outlives a killed relay, and a request to stop", async (box) => {
+  const { provider, relay, release, renewal } = await slowRefresh(box);
+  relay.process.kill("SIGKILL");
+  await relay.process.done;
+  for (const signal of ["SIGTERM", "SIGHUP", "SIGINT"]) Deno.kill(renewal, signal);
+  release();
+  assert.equal(await errorOf(startRelay(box, provider.url)), undefined);
+  assert.deepEqual([isRenewed(box), refreshes(provider).length], [true, 1]);
+});
+
+test("a renewal that is killed fails its call, and holds up no other", async (box) => {
+  const { relay, renewal } = await slowRefresh(box);
+  Deno.kill(renewal, "SIGKILL");
+  assert.match((await relay.answer("first")).error.message, /cut short/);
+  assert.equal(await errorOf(relay), undefined);
+});
+
+test("a relay renews after its folder is deleted, and after cursor-id is", async (box) => {
+  const provider = scriptedProvider(box);
+  await signIn(box, provider.url);
+  await box.sh(`mkdir tree own; cp ${BINARY ? "-L" : "-PR"} bin/cursor-id own`);
+  const program = box.path("own/cursor-id");
+  const command = [program, "mcp", "connect", provider.url, "--verbose"];
+  const relay = driveRelay(box.spawn(command, { stdin: "open", cwd: box.path("tree") }));
+  await relay.ask("ping");
+  for (const gone of [box.path("tree"), program]) {
+    Deno.removeSync(gone);
+    provider.expire();
+    assert.equal(await errorOf(relay), undefined);
+  }
+  await relay.end();
+  assert.equal(relay.process.stderr.match(/process \d+ renews/g).length, 1);
+  assert.equal(refreshes(provider).length, 2);
+});
+
+test("mcp renew tells a person what to run instead", async (box) => {
+  assertFails(await box.run("mcp renew"), 64, /mcp list --check/);
 });
 
 test("a client that does not read holds up no refresh, and loses no answer", async (box) => {

@@ -3,7 +3,14 @@ import assert from "node:assert/strict";
 import { connect, createServer } from "node:net";
 import { freePort, until } from "../support/harness.ts";
 import { answers, interopTest, makeCertificate, startServer } from "../support/programs.ts";
-import { driveRelay, eventStream, never, scriptedServer, startRelay } from "../support/relay.ts";
+import {
+  driveRelay,
+  eventStream,
+  never,
+  renewalProcess,
+  scriptedServer,
+  startRelay,
+} from "../support/relay.ts";
 import { scriptedProvider, signIn } from "../support/scripted_provider.ts";
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -118,6 +125,22 @@ for (
   });
 }
 
+interopTest("a large call waits for a server that is too busy to read it", async (box) => {
+  const relay = await relayInNamespace(box);
+  await relay.ask("block", { run: "touch busy; sleep 15" });
+  await until(() => box.stat("busy"));
+  const large = await relay.ask("large", { text: "x".repeat(2 ** 22) });
+  assert.equal(large.error, undefined);
+});
+
+interopTest("a large call ends if its connection dies before it is read", async (box) => {
+  const relay = await relayInNamespace(box);
+  await relay.ask("block", { run: `touch busy; sleep 3; ${FORGET_CONNECTIONS}` });
+  await until(() => box.stat("busy"));
+  const { error } = await relay.ask("large", { text: "x".repeat(2 ** 22) });
+  assert.match(error.message, /connection ended/);
+});
+
 interopTest("a call that found no way to its server is not said to have run", async (box) => {
   const command = "unshare -rn cursor-id mcp connect https://192.0.2.1/mcp".split(" ");
   const relay = driveRelay(box.spawn(command, { stdin: "open" }));
@@ -152,15 +175,19 @@ interopTest("a relay that sleeps through a refresh reads the reply when it wakes
   const provider = scriptedProvider(box);
   await signIn(box, provider.url);
   provider.expire();
-  const relay = startRelay(box, `${provider.url} --timeout 5m`);
+  const relay = startRelay(box, `${provider.url} --timeout 5m --verbose`);
+  const signalBoth = async (signal) => {
+    Deno.kill(await renewalProcess(relay), signal);
+    relay.process.kill(signal);
+  };
   provider.replies["/token"] = async () => {
     delete provider.replies["/token"];
-    relay.process.kill("SIGSTOP");
+    await signalBoth("SIGSTOP");
     await pause(100);
   };
   await relay.send({ id: 1, method: "ping" });
   await pause(65_000);
-  relay.process.kill("SIGCONT");
+  await signalBoth("SIGCONT");
   assert.ok((await relay.answer(1)).result);
   assert.equal(provider.forms("/token").filter((form) => form.refresh_token).length, 1);
 });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { freePort, SECRET, until } from "../support/harness.ts";
+import { freePort, ROOT, SECRET, until } from "../support/harness.ts";
 import { startMcpProvider } from "../support/mcp_provider.ts";
-import { documented, interopTest } from "../support/programs.ts";
+import { CLIENTS, documented, interopTest } from "../support/programs.ts";
 import { driveRelay, startRelay } from "../support/relay.ts";
 import { signIn } from "../support/scripted_provider.ts";
 
@@ -71,8 +71,9 @@ interopTest("a kill during a refresh hangs nobody, and an outage loses nothing",
   await until(async () => (await provider.counts()).held);
   const waiting = waiter.call("whoami");
   await until(() => waiter.process.stderr.includes("taking the lock"));
-  await provider.tokenEndpoint("up");
   victim.process.kill("SIGKILL");
+  await victim.process.done;
+  await provider.tokenEndpoint("up");
   assert.equal(await waiting, "ada");
 
   await provider.tokenEndpoint("down");
@@ -82,6 +83,28 @@ interopTest("a kill during a refresh hangs nobody, and an outage loses nothing",
   assert.equal(await waiter.call("whoami"), "ada");
   await assertCounts(provider, { signIns: 1, refreshes: 2 });
 });
+
+for (
+  const [sdk, client] of Object.entries({
+    TypeScript: ["node", `${CLIENTS}/quitting_client.js`],
+    Python: [`${ROOT}/.tools/fastmcp/bin/python`, `${CLIENTS}/quitting_client.py`],
+  })
+) {
+  interopTest(`the ${sdk} SDK's quit during a slow refresh loses no sign-in`, async (box) => {
+    const { provider, relays: [other] } = await signedIn(box, 1);
+    await other.call("whoami");
+    await provider.tokenEndpoint("hanging");
+    await provider.expire();
+    const running = box.spawn([...client, provider.url], { stdin: "open" });
+    await until(async () => (await provider.counts()).held);
+    await running.input.close();
+    const { status, stderr } = await running.done;
+    assert.equal(status, 0, stderr);
+    await provider.tokenEndpoint("up");
+    assert.equal(await other.call("whoami"), "ada");
+    await assertCounts(provider, { signIns: 1, refreshes: 1 });
+  });
+}
 
 interopTest("a second account stays apart from the first", async (box) => {
   const provider = await startMcpProvider(box);

@@ -38,7 +38,7 @@ export async function startMcpProvider(box, options = {}) {
     counts: control("counts"),
     /** Makes the servers refuse every access token issued so far. */
     expire: control("expire"),
-    /** Takes "up", "down" (503) or "hanging" (counted in `held`). */
+    /** Takes "up", "down" (503) or "hanging" (replies wait, and are counted in `held`). */
     tokenEndpoint: control("tokenEndpoint"),
     dropSessions: control("dropSessions"),
     announceToolChange: control("announceToolChange"),

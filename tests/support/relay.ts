@@ -57,6 +57,11 @@ export function driveRelay(running) {
   return relay;
 }
 
+/** The id of the first process that a relay with --verbose started to renew its sign-in. */
+export function renewalProcess(relay) {
+  return until(() => Number(/process (\d+) renews/.exec(relay.process.stderr)?.[1]));
+}
+
 /** Serves `reply(seen)` on loopback. Where that gives nothing, a plain answer goes out. */
 export function scriptedServer(box, reply = () => {}, tls = undefined) {
   const requests = [];

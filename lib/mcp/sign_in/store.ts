@@ -1,4 +1,5 @@
 import type { Deadline } from "../../system/deadline.ts";
+import { MINUTE } from "../../system/duration.ts";
 import { type Env, userHome } from "../../system/env.ts";
 import { attempt, CursorIdError, hintOf, usageError } from "../../system/errors.ts";
 import { fingerprint } from "../../system/fingerprint.ts";
@@ -15,6 +16,8 @@ export const DEFAULT_ACCOUNT = "default";
 const FORMAT = 1;
 /** How much longer the next tokens may be, and still fit in the space that was reserved. */
 const SPARE_BYTES = 8 * KIB;
+/** How long a refresh token that was refused, but not as `invalid_grant`, is left alone. */
+const REFUSAL_PAUSE_MS = 15 * MINUTE;
 
 export interface Tokens {
   access: string;
@@ -68,6 +71,12 @@ export interface SignIn {
   refusal?: { at: number; reason: string };
   /** Absent once the provider has called the grant invalid. */
   tokens?: Tokens;
+}
+
+/** The refresh token, if there is one that may be sent now. */
+export function refreshTokenOf({ tokens, refusal }: SignIn): string | undefined {
+  const isPaused = refusal && Math.abs(Date.now() - refusal.at) < REFUSAL_PAUSE_MS;
+  return isPaused ? undefined : tokens?.refresh;
 }
 
 export function storeDir(env: Env): string {

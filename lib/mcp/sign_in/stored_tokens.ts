@@ -1,15 +1,15 @@
-import { type Deadline, sleep } from "../../system/deadline.ts";
-import { MINUTE, SECOND } from "../../system/duration.ts";
-import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
+import type { Deadline } from "../../system/deadline.ts";
+import { MINUTE } from "../../system/duration.ts";
+import { attempt, CursorIdError } from "../../system/errors.ts";
+import { ownCommand } from "../../system/self.ts";
 import { type Challenge, scopesIn } from "../challenge.ts";
 import type { TokenSource } from "../credential.ts";
 import { awakeTimeout } from "./awake.ts";
-import type { SignIn, SignInFile, Tokens } from "./store.ts";
+import type { PlainError, RenewalNews, RenewalOrder } from "./renewal.ts";
+import { renewElsewhere } from "./renewal_process.ts";
+import { refreshTokenOf, type SignIn, type SignInFile, type Tokens } from "./store.ts";
 
 const LAST_REFRESH_MS = MINUTE;
-const SAVE_PAUSE_MS = SECOND / 4;
-/** How long a refresh token that was refused, but not as `invalid_grant`, is left alone. */
-const REFUSAL_PAUSE_MS = 15 * MINUTE;
 
 export interface StoredTokensOptions {
   /** How long a refresh may take. */
@@ -22,61 +22,53 @@ export interface StoredTokensOptions {
 
 /** A stored sign-in. The file is read for each request, so a login or a logout counts at once. */
 export function storedTokens(file: SignInFile, options: StoredTokensOptions): TokenSource {
+  // Asked now, because an upgrade replaces the binary, and Linux then gives its path as deleted.
+  const cursorId = ownCommand();
   /** A refresh's result that the disk has not taken yet, and why not. */
-  let unsaved: { signIn: SignIn; failure: unknown } | undefined;
-  /** Settles when the last refresh has ended and its result is on the disk. */
+  let unsaved: { signIn: SignIn; error: PlainError } | undefined;
+  /** Settles when the last renewal has ended and its result is on the disk. */
   let settled: Promise<unknown> = Promise.resolve();
   let isClosed = false;
   let holder: unknown;
 
   const current = () => unsaved?.signIn ?? file.read();
 
-  /** Whoever gets the lock first refreshes, and the rest find the result on disk. */
   async function renew(stale: Tokens): Promise<string | undefined> {
-    if (unsaved) throw unsaved.failure;
-    const deadline = options.deadline();
-    const release = await file.lock(deadline);
-    const renewal = refreshIfStale(stale, deadline);
-    // Until the new tokens are saved, the lock keeps other relays from sending the spent one.
-    settled = renewal.then(saveAgain, () => {}).finally(release);
-    return (await renewal)?.tokens?.access;
+    if (unsaved) throw errorOf(unsaved.error);
+    if (!isClosed) await renewed(stale);
+    return current()?.tokens?.access;
   }
 
-  async function refreshIfStale(stale: Tokens, deadline: Deadline): Promise<SignIn | undefined> {
-    const signIn = file.read();
-    const refreshToken = signIn && refreshTokenOf(signIn);
-    if (!refreshToken || isClosed || signIn.tokens?.obtainedAt !== stale.obtainedAt) return signIn;
-    const { refreshed } = await import("./refresh.ts");
-    // Find out that the disk is full or read-only before the refresh token is spent.
-    file.reserve(signIn);
-    const { certificates } = options;
-    const result = await refreshed(signIn, { refreshToken, deadline, certificates }).catch(
-      (error) => {
-        if (!(error instanceof CursorIdError) || error.hint) throw error;
-        throw new CursorIdError(error.kind, error.message, { hint: "try again later" });
-      },
-    );
-    save(result);
-    return result;
-  }
-
-  function save(signIn: SignIn): void {
-    try {
-      file.writeReserved(signIn);
-      unsaved = undefined;
-    } catch (failure) {
-      if (!unsaved) {
-        options.warn(`${reasonOf(failure)}; the renewed sign-in is kept in memory meanwhile`);
+  /** Resolves as soon as `current` has the result, which may be before the disk does. */
+  function renewed(stale: Tokens): Promise<void> {
+    const { remainingMs: limitMs, report } = options.deadline();
+    const order: RenewalOrder = {
+      url: file.url.href,
+      account: file.account,
+      staleAt: stale.obtainedAt,
+      limitMs,
+      certificates: options.certificates,
+    };
+    return new Promise((resolve, reject) => {
+      function hear(news: RenewalNews): void {
+        if (news.type === "progress") return report(news.message);
+        if (news.type === "failed") return reject(errorOf(news.error));
+        unsaved = news.type === "unsaved" ? news : undefined;
+        if (unsaved) {
+          options.warn(`${unsaved.error.message}; the renewed sign-in is kept in memory meanwhile`);
+        }
+        resolve();
       }
-      unsaved = { signIn, failure };
-    }
+      const cutShort = () =>
+        reject(new CursorIdError("failed", "the renewal was cut short", { hint: "try again" }));
+      settled = carryOut(order, hear).then(cutShort, reject).finally(() => unsaved = undefined);
+    });
   }
 
-  async function saveAgain(): Promise<void> {
-    while (unsaved) {
-      await sleep(SAVE_PAUSE_MS);
-      save(unsaved.signIn);
-    }
+  async function carryOut(order: RenewalOrder, tell: (news: RenewalNews) => void): Promise<void> {
+    if (await renewElsewhere(cursorId, order, tell)) return;
+    const { renew } = await import("./renewal.ts");
+    await renew(file, { ...order, tell, isStopping: () => isClosed });
   }
 
   async function advice({ error, scope }: Challenge): Promise<string> {
@@ -106,16 +98,14 @@ export function storedTokens(file: SignInFile, options: StoredTokensOptions): To
     advice,
     async close() {
       isClosed = true;
-      // Leaving in the middle of a refresh would lose the only tokens that still work.
+      // In a container, the renewal's process ends with this one, and with it the only good tokens.
       const timeout = awakeTimeout(LAST_REFRESH_MS);
       await Promise.race([settled, new Promise((resolve) => timeout.onabort = resolve)]);
-      // They may also be in this process alone, which then stays until it has saved them.
       if (unsaved) await settled;
     },
   };
 }
 
-function refreshTokenOf({ tokens, refusal }: SignIn): string | undefined {
-  const isPaused = refusal && Math.abs(Date.now() - refusal.at) < REFUSAL_PAUSE_MS;
-  return isPaused ? undefined : tokens?.refresh;
+function errorOf({ kind, message, ...details }: PlainError): CursorIdError {
+  return new CursorIdError(kind, message, details);
 }

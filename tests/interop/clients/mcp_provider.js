@@ -79,6 +79,8 @@ const counts = {
 /** The access tokens that have not been expired on purpose. */
 const current = new Set();
 let tokenEndpoint = "up";
+/** Sends the replies that were held while the token endpoint was hanging. */
+const held = [];
 
 provider.on("grant.success", ({ oidc, body }) => {
   counts[
@@ -94,7 +96,10 @@ provider.on("grant.revoked", ({ oidc }) => {
 const CONTROLS = {
   counts: () => ({ ...counts, ...mcp.counts }),
   expire: () => current.clear(),
-  tokenEndpoint: (state) => void (tokenEndpoint = state),
+  tokenEndpoint: (state) => {
+    tokenEndpoint = state;
+    for (const resume of held.splice(0)) resume();
+  },
   dropSessions: mcp.dropSessions,
   announceToolChange: mcp.announceToolChange,
 };
@@ -107,7 +112,11 @@ async function serveProvider(request, response) {
     );
   }
   if (first === "interaction") return approve(request, response);
-  if (first === "token" && tokenEndpoint === "hanging") return counts.held++;
+  if (first === "token" && tokenEndpoint === "hanging") {
+    // The token is spent at once. Only the reply waits.
+    const end = response.end.bind(response);
+    response.end = (body) => (counts.held++, held.push(() => end(body)));
+  }
   if (first === "token" && tokenEndpoint === "down") {
     return response.writeHead(503).end();
   }

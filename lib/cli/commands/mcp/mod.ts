@@ -11,6 +11,7 @@ const mcp: Group = {
     route: () => import("./route.ts"),
     unroute: () => import("./unroute.ts"),
     connect: () => import("./connect.ts"),
+    renew: () => import("./renew.ts"),
   },
   examples: ["cursor-id mcp setup --dry-run", "cursor-id mcp list"],
 };
