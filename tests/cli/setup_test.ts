@@ -290,16 +290,17 @@ agentTest(
 
 agentTest("a tool's file that is too large is refused quickly", async (box) => {
   writeTargets(box, everyKind());
-  const cases = [[".aws/config", "", 2 ** 32], [".kube/config", "", 5e6], [
-    ".kube/config",
-    "[",
-    4e6,
-  ]];
-  for (const [name, filler, bytes] of cases) {
+  const cases = [
+    [".aws/config", "", 2 ** 32, /config is larger than the limit/],
+    [".kube/config", "", 5e6, /config is larger than the limit/],
+    [".kube/config", "[", 4e6, /config is nested more than/],
+    [".kube/config", "- a\n", 1e6, /config has more than \d+ YAML tokens/],
+  ];
+  for (const [name, filler, bytes, reason] of cases) {
     const path = box.write(`home/${name}`, filler && filler.repeat(bytes));
     Deno.truncateSync(path, bytes);
     const capped = ["sh", "-c", `${caps({ seconds: 30, megabytes: 1000 })} exec cursor-id setup`];
-    assertFails(await box.spawn(capped).done, 2, /config is larger than the limit/);
+    assertFails(await box.spawn(capped).done, 2, reason);
     Deno.removeSync(path);
   }
 });
