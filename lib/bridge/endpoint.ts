@@ -37,12 +37,10 @@ export function toEndpoint(
  * The URL as it may be stored. A repository can name any of the user's variables in a URL, so one
  * that has their values is kept only as a digest, which is enough for comparing.
  */
-export function storableUrl(endpoint: Pick<Endpoint, "url" | "declared">): string | undefined {
-  return endpoint.url && isExpanded(endpoint) ? digestOf(endpoint.url) : endpoint.url;
-}
-
-export function isExpanded({ url, declared = "" }: Pick<Endpoint, "url" | "declared">): boolean {
-  return !!url && variablesIn(declared).length > 0;
+export function storableUrl(
+  { url, declared = "" }: Pick<Endpoint, "url" | "declared">,
+): string | undefined {
+  return url && variablesIn(declared).length > 0 ? digestOf(url) : url;
 }
 
 /** The query has a digest of its own, so that `withoutQuery` still works. */

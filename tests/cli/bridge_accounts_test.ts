@@ -1,5 +1,6 @@
 // Each project gets the right account, for the right URL.
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import {
   bothWaysTest,
   homeTest,
@@ -193,13 +194,15 @@ homeTest("a sign-in made with no declaration cannot be claimed by a later one", 
   assertFails(await home.run("link", "tree"), 1, /made for an unknown URL/);
 });
 
-homeTest("consent is kept as the URL's own text, not as a fingerprint", async (home, box) => {
+homeTest("consent is kept as the URL's SHA-256, not as a fingerprint", async (home, box) => {
   home.declare("main", { linear: PRODUCTION });
   home.save("main", { linear: signIn("a") });
   home.declare("tree", { linear: "https://${TENANT}.mcp.test/mcp" });
   await home.link("tree", "--trust-endpoints");
   const [{ signInUrl, workspaceUrl }] = JSON.parse(box.read(home.ledgerPath)).consents;
-  assert.deepEqual([signInUrl, workspaceUrl], [PRODUCTION, "https://${TENANT}.mcp.test/mcp"]);
+  const digests = [PRODUCTION, "https://${TENANT}.mcp.test/mcp"]
+    .map((url) => `sha256:${createHash("sha256").update(url).digest("hex")}`);
+  assert.deepEqual([signInUrl, workspaceUrl], digests);
 });
 
 homeTest("a member's URLs keep the variables that it was linked with", async (home, box) => {
@@ -266,6 +269,20 @@ homeTest("an earlier ledger's consents and idle sources lose those values", asyn
   await home.settle();
   assert.doesNotMatch(box.read(home.ledgerPath), /hunter/);
   assert.deepEqual(home.entries("linear", "idle", "trusted"), [signIn("idle"), signIn("main")]);
+});
+
+homeTest("the consent of a deleted worktree loses them too", async (home, box) => {
+  await home.share();
+  const consent = {
+    workspace: box.path("work/deleted"),
+    server: "linear",
+    signInUrl: PRODUCTION,
+    workspaceUrl: `${STAGING}?key=hunter2`,
+  };
+  box.write(home.ledgerPath, { ...JSON.parse(box.read(home.ledgerPath)), consents: [consent] });
+  await home.settle();
+  assert.equal(JSON.parse(box.read(home.ledgerPath)).consents.length, 1);
+  assert.doesNotMatch(box.read(home.ledgerPath), /hunter/);
 });
 
 homeTest("a bare registration is not given to another URL", async (home) => {

@@ -1,7 +1,7 @@
 // Cursor finds the token endpoint from a server's URL, so a project that declares a shared name at
 // another URL would be handed the refresh token.
 import type { McpConfig } from "../../cursor/mcp_config.ts";
-import { type Endpoint, isSameServer, isSameUrl, shownEndpoint, storableUrl } from "../endpoint.ts";
+import { type Endpoint, isSameServer, isSameUrl, shownEndpoint } from "../endpoint.ts";
 import type { Declarations } from "../snapshot.ts";
 import type { Consent } from "../store/ledger.ts";
 
@@ -83,8 +83,8 @@ export class UrlRules {
   consentFor(workspace: string, { server, made }: Offer): Consent | undefined {
     const here = this.find(workspace, server);
     if (!here) return undefined;
-    const signInUrl = (made && storableUrl(made)) ?? null;
-    return { workspace, server, signInUrl, workspaceUrl: storableUrl(here) ?? here.declared ?? "" };
+    const workspaceUrl = here.url ?? here.declared ?? "";
+    return { workspace, server, signInUrl: made?.url ?? null, workspaceUrl };
   }
 
   /** Why the sign-in does not fit the workspace. */

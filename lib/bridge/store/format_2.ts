@@ -1,7 +1,7 @@
 // The ledger as its file has it. A key may be added here, but none renamed.
 import * as v from "valibot";
 import { isObject, type JsonObject } from "../../system/json.ts";
-import { digestOf, isExpanded, storableUrl } from "../endpoint.ts";
+import { digestOf, storableUrl } from "../endpoint.ts";
 import { type Consent, type Ledger, type LedgerSignIn, LIVE, WITHDRAWN } from "./ledger.ts";
 
 const text = v.string();
@@ -117,7 +117,8 @@ export function toFormat2(ledger: Ledger): Format2 {
     const signIns = record.signIns.map(toStored);
     return { name, nextId, signIns, holdings, shared, signedOut, neverShared, registration, idle };
   });
-  const settings = { launches, excludedRoots, consents: storableConsents(ledger), lastConfig };
+  const consents = ledger.consents.map(storableConsent);
+  const settings = { launches, excludedRoots, consents, lastConfig };
   return {
     servers,
     members,
@@ -128,16 +129,13 @@ export function toFormat2(ledger: Ledger): Format2 {
   };
 }
 
-/** Release 0.2 kept a consent's URLs with their variables' values, and did not say which had any. */
-function storableConsents({ consents, launches, servers }: Ledger): Consent[] {
-  const hasValues = launches.some(({ urls }) => urls?.some(isExpanded)) ||
-    servers.some(({ signIns }) => signIns.some(({ endpoint }) => endpoint && isExpanded(endpoint)));
-  if (!hasValues) return consents;
-  return consents.map((consent) => ({
+/** A consent does not say whether its URLs have a variable's value, and they are only compared. */
+function storableConsent(consent: Consent): Consent {
+  return {
     ...consent,
     signInUrl: consent.signInUrl && digestOf(consent.signInUrl),
     workspaceUrl: consent.workspaceUrl && digestOf(consent.workspaceUrl),
-  }));
+  };
 }
 
 export function fromStored(stored: StoredSignIn): LedgerSignIn {
