@@ -2,6 +2,7 @@
 // TCP keepalives nor HTTP/2 pings. So the relay turns the first on, and probes in place of the second.
 import { sleep } from "../../system/deadline.ts";
 import { MINUTE } from "../../system/duration.ts";
+import { attempt } from "../../system/errors.ts";
 import { commandClient, type HttpClient } from "../../system/http_client.ts";
 import type { OpenReply } from "../../system/http_request.ts";
 import { isLoopback } from "../../system/url.ts";
@@ -110,7 +111,8 @@ export class Channel {
     while (this.#open.size > 0) {
       this.#hasHeard = false;
       await sleep(this.#probing.stepMs);
-      if (this.#network) keepConnectionsAlive(this.#probing.stepMs);
+      // With no descriptor to spare, this fails until the next round.
+      if (this.#network) attempt(() => keepConnectionsAlive(this.#probing.stepMs));
       if (this.#hasHeard || this.#open.size === 0) continue;
       if (await seemsDead(this.#probing) && !this.#hasHeard) {
         this.#isRetired = true;
