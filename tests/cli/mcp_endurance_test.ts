@@ -1,5 +1,6 @@
 // The relay neither loses a sign-in nor hangs, whatever the disk, the client or the server does.
 import assert from "node:assert/strict";
+import { ended } from "../support/bridge.ts";
 import { assertFails, BINARY, ROOT, SECRET, test, until } from "../support/harness.ts";
 import {
   driveRelay,
@@ -42,9 +43,9 @@ test("tokens that cannot be saved are used, guarded and saved later", async (box
   const other = startRelay(box, `${provider.url} --verbose`);
   const waiting = errorOf(other);
   await until(() => other.process.stderr.includes("taking the lock"));
-  const ended = relay.end();
+  const ending = relay.end();
   Deno.chmodSync(box.path(STORE), 0o700);
-  assert.match((await ended).stderr, /kept in memory/);
+  assert.match((await ending).stderr, /kept in memory/);
   assert.equal(await waiting, undefined);
   assert.deepEqual([isRenewed(box), refreshes(provider).length], [true, 1]);
 });
@@ -79,7 +80,55 @@ test("a renewal that is killed fails its call, and holds up no other", async (bo
   assert.equal(await errorOf(relay), undefined);
 });
 
-test("a relay renews after its folder is deleted, and after cursor-id is", async (box) => {
+test("a refresh does not replace a login that came after the store was deleted", async (box) => {
+  const { provider, relay, release } = await slowRefresh(box);
+  Deno.removeSync(box.path(STORE), { recursive: true });
+  delete provider.replies["/token"];
+  await signIn(box, provider.url);
+  const { tokens } = storedSignIn(box);
+  release();
+  await relay.answer("first");
+  await relay.end();
+  assert.deepEqual(storedSignIn(box).tokens, tokens);
+});
+
+test("a renewal ends when its store has been deleted", async (box) => {
+  const { relay, release } = await slowRefresh(box);
+  Deno.removeSync(box.path(STORE), { recursive: true });
+  release();
+  assert.match((await relay.answer("first")).error.message, /mcp login/);
+  assert.equal((await relay.end()).status, 0);
+});
+
+test("the relay saves the tokens that a killed renewal could not", async (box) => {
+  const provider = await failingDisk(box, () => [box.path(STORE), storedSignIn(box).path]);
+  const relay = startRelay(box, `${provider.url} --verbose`);
+  assert.equal(await errorOf(relay), undefined);
+  Deno.kill(await renewalProcess(relay), "SIGKILL");
+  await until(() => relay.process.stderr.match(/kept in memory/g).length === 2);
+  Deno.chmodSync(box.path(STORE), 0o700);
+  await relay.end();
+  assert.deepEqual([isRenewed(box), refreshes(provider).length], [true, 1]);
+});
+
+test("a relay that is stopped while it waits for the lock sends no refresh", async (box) => {
+  const provider = scriptedProvider(box);
+  await signIn(box, provider.url);
+  provider.expire();
+  const lock = Deno.openSync(storedSignIn(box).path.replace(/json$/, "lock"), { write: true });
+  box.defer(() => lock.close());
+  await lock.lock(true);
+  const relay = startRelay(box, `${provider.url} --verbose`);
+  await relay.send({ id: 1, method: "ping" });
+  await until(() => relay.process.stderr.includes("taking the lock"));
+  const renewal = await renewalProcess(relay);
+  relay.process.kill("SIGTERM");
+  await relay.process.done;
+  await ended(renewal);
+  assert.deepEqual(refreshes(provider), []);
+});
+
+test("a relay renews after its folder is deleted, and after its command is", async (box) => {
   const provider = scriptedProvider(box);
   await signIn(box, provider.url);
   await box.sh(`mkdir tree own; cp ${BINARY ? "-L" : "-PR"} bin/cursor-id own`);
@@ -98,7 +147,7 @@ test("a relay renews after its folder is deleted, and after cursor-id is", async
 });
 
 test("mcp renew tells a person what to run instead", async (box) => {
-  assertFails(await box.run("mcp renew"), 64, /mcp list --check/);
+  assertFails(await box.run("mcp renew"), 2, /mcp list --check/);
 });
 
 test("a client that does not read holds up no refresh, and loses no answer", async (box) => {

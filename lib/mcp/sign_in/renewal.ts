@@ -1,8 +1,7 @@
 // One renewal of a stored sign-in, from taking its lock until the new tokens are on the disk.
 import { Deadline, sleep } from "../../system/deadline.ts";
 import { SECOND } from "../../system/duration.ts";
-import { CursorIdError, reasonOf } from "../../system/errors.ts";
-import { refreshed } from "./refresh.ts";
+import { attempt, CursorIdError, reasonOf } from "../../system/errors.ts";
 import { refreshTokenOf, type SignIn, type SignInFile } from "./store.ts";
 
 const SAVE_PAUSE_MS = SECOND / 4;
@@ -21,6 +20,7 @@ export type PlainError = Pick<CursorIdError, "kind" | "message" | "code" | "hint
 
 /** What a renewal tells whoever ordered it. The last is `done` or `failed`. */
 export type RenewalNews =
+  | { type: "started"; pid: number }
   | { type: "progress"; message: string }
   | { type: "unsaved"; signIn: SignIn; error: PlainError }
   | { type: "failed"; error: PlainError }
@@ -28,33 +28,43 @@ export type RenewalNews =
 
 export interface Renewal extends RenewalOrder {
   tell(news: RenewalNews): void;
-  /** Whether this process may be about to end, and so must spend no token. */
-  isStopping(): boolean;
+  /** Resolves when this process may be about to end, and so must spend no token. */
+  stopped: Promise<void>;
 }
 
 /** Whoever gets the lock first refreshes, and the rest find the result on disk. */
 export async function renew(file: SignInFile, renewal: Renewal): Promise<void> {
-  const { staleAt, limitMs, certificates, tell, isStopping } = renewal;
+  const { staleAt, limitMs, certificates, tell, stopped } = renewal;
   const deadline = new Deadline(limitMs, (message) => tell({ type: "progress", message }));
+  let release: (() => void) | void = undefined;
   try {
     // Until the new tokens are saved, the lock keeps other relays from sending the spent one.
-    await file.locked(deadline, async () => {
-      const signIn = file.read();
-      const refreshToken = signIn && refreshTokenOf(signIn);
-      if (!refreshToken || isStopping() || signIn.tokens?.obtainedAt !== staleAt) return;
+    release = await Promise.race([stopped, file.lock(deadline)]);
+    const signIn = release && file.read();
+    const refreshToken = signIn && refreshTokenOf(signIn);
+    if (refreshToken && signIn.tokens?.obtainedAt === staleAt) {
+      const { refreshed } = await import("./refresh.ts");
       // Find out that the disk is full or read-only before the refresh token is spent.
       file.reserve(signIn);
-      await save(file, await refreshed(signIn, { refreshToken, deadline, certificates }), tell);
-    });
+      await save(file, await refreshed(signIn, { refreshToken, deadline, certificates }), renewal);
+    }
     tell({ type: "done" });
   } catch (error) {
     tell({ type: "failed", error: plain(error) });
+  } finally {
+    release?.();
   }
 }
 
-/** These may be the only tokens that still work, so it never gives up. */
-async function save(file: SignInFile, signIn: SignIn, tell: Renewal["tell"]): Promise<void> {
-  for (let isFirst = true;; isFirst = false) {
+/** These may be the only tokens that still work, so it tries for as long as the spent ones are stored. */
+export async function save(
+  file: SignInFile,
+  signIn: SignIn,
+  { staleAt, tell }: Pick<Renewal, "staleAt" | "tell">,
+): Promise<void> {
+  // The lock holds nobody back once the store's folder has been deleted.
+  const isGone = () => attempt(() => file.read()?.tokens?.obtainedAt !== staleAt);
+  for (let isFirst = true; !isGone(); isFirst = false) {
     try {
       return file.writeReserved(signIn);
     } catch (error) {

@@ -4,16 +4,15 @@ import { startDetached } from "../../system/child.ts";
 import { attempt } from "../../system/errors.ts";
 import { readChunks } from "../../system/http_request.ts";
 import { jsonIn } from "../../system/json.ts";
-import type { RenewalNews, RenewalOrder } from "./renewal.ts";
+import type { Renewal, RenewalNews } from "./renewal.ts";
 
 /**
  * Has `mcp renew` carry out the order, and resolves when that has ended. False if it never began,
- * as when cursor-id has been removed meanwhile or the system has no shell.
+ * as when the command is no longer at its path or the system has no shell.
  */
 export async function renewElsewhere(
   cursorId: string[],
-  order: RenewalOrder,
-  tell: (news: RenewalNews) => void,
+  { tell, stopped, ...order }: Renewal,
 ): Promise<boolean> {
   // A relay can outlive its worktree, and nothing starts from a folder that has been deleted.
   if (!attempt(() => Deno.cwd())) Deno.chdir("/");
@@ -27,15 +26,21 @@ export async function renewElsewhere(
     .catch(() => {});
 
   let hasBegun = false;
+  let hasEnded = false;
   let unfinished = "";
   await readChunks({ body: child.stdout }, (text) => {
     const lines = (unfinished + text).split("\n");
     unfinished = lines.pop() ?? "";
     // The shell that starts it may print a line too.
-    for (const news of lines.map(jsonIn).filter(({ type }) => type)) {
-      hasBegun = true;
-      tell(news as RenewalNews);
+    for (const news of lines.map(jsonIn).filter(({ type }) => type) as RenewalNews[]) {
+      if (news.type === "started") {
+        hasBegun = true;
+        // It finishes a refresh that it has sent, but sends no other.
+        stopped.then(() => hasEnded || attempt(() => Deno.kill(news.pid, "SIGTERM")));
+      }
+      tell(news);
     }
   });
+  hasEnded = true;
   return hasBegun;
 }

@@ -5,7 +5,7 @@ import { ownCommand } from "../../system/self.ts";
 import { type Challenge, scopesIn } from "../challenge.ts";
 import type { TokenSource } from "../credential.ts";
 import { awakeTimeout } from "./awake.ts";
-import type { PlainError, RenewalNews, RenewalOrder } from "./renewal.ts";
+import { type PlainError, renew, type Renewal, type RenewalNews, save } from "./renewal.ts";
 import { renewElsewhere } from "./renewal_process.ts";
 import { refreshTokenOf, type SignIn, type SignInFile, type Tokens } from "./store.ts";
 
@@ -28,29 +28,26 @@ export function storedTokens(file: SignInFile, options: StoredTokensOptions): To
   let unsaved: { signIn: SignIn; error: PlainError } | undefined;
   /** Settles when the last renewal has ended and its result is on the disk. */
   let settled: Promise<unknown> = Promise.resolve();
+  const { promise: stopped, resolve: stop } = Promise.withResolvers<void>();
   let isClosed = false;
   let holder: unknown;
 
   const current = () => unsaved?.signIn ?? file.read();
 
-  async function renew(stale: Tokens): Promise<string | undefined> {
+  async function successorOf(stale: Tokens): Promise<string | undefined> {
     if (unsaved) throw errorOf(unsaved.error);
     if (!isClosed) await renewed(stale);
     return current()?.tokens?.access;
   }
 
   /** Resolves as soon as `current` has the result, which may be before the disk does. */
-  function renewed(stale: Tokens): Promise<void> {
+  function renewed({ obtainedAt: staleAt }: Tokens): Promise<void> {
     const { remainingMs: limitMs, report } = options.deadline();
-    const order: RenewalOrder = {
-      url: file.url.href,
-      account: file.account,
-      staleAt: stale.obtainedAt,
-      limitMs,
-      certificates: options.certificates,
-    };
+    const { certificates } = options;
+    const order = { url: file.url.href, account: file.account, staleAt, limitMs, certificates };
     return new Promise((resolve, reject) => {
-      function hear(news: RenewalNews): void {
+      function tell(news: RenewalNews): void {
+        if (news.type === "started") return report(`process ${news.pid} renews the sign-in`);
         if (news.type === "progress") return report(news.message);
         if (news.type === "failed") return reject(errorOf(news.error));
         unsaved = news.type === "unsaved" ? news : undefined;
@@ -61,14 +58,17 @@ export function storedTokens(file: SignInFile, options: StoredTokensOptions): To
       }
       const cutShort = () =>
         reject(new CursorIdError("failed", "the renewal was cut short", { hint: "try again" }));
-      settled = carryOut(order, hear).then(cutShort, reject).finally(() => unsaved = undefined);
+      settled = carryOut({ ...order, tell, stopped }).then(cutShort, reject);
     });
   }
 
-  async function carryOut(order: RenewalOrder, tell: (news: RenewalNews) => void): Promise<void> {
-    if (await renewElsewhere(cursorId, order, tell)) return;
-    const { renew } = await import("./renewal.ts");
-    await renew(file, { ...order, tell, isStopping: () => isClosed });
+  async function carryOut(renewal: Renewal): Promise<void> {
+    if (!await renewElsewhere(cursorId, renewal)) await renew(file, renewal);
+    if (!unsaved) return;
+    // That process was killed, so ours is the last copy. A read-only disk may refuse the lock too.
+    const release = await file.lock(options.deadline()).catch(() => {});
+    await save(file, unsaved.signIn, renewal).finally(() => release?.());
+    unsaved = undefined;
   }
 
   async function advice({ error, scope }: Challenge): Promise<string> {
@@ -90,7 +90,7 @@ export function storedTokens(file: SignInFile, options: StoredTokensOptions): To
         life: expiresAt
           ? { remainingMs: expiresAt - Date.now(), totalMs: expiresAt - obtainedAt }
           : undefined,
-        renew: refreshTokenOf(signIn) ? () => renew(tokens) : undefined,
+        renew: refreshTokenOf(signIn) ? () => successorOf(tokens) : undefined,
       };
     },
     holder: () => holder,
@@ -98,6 +98,7 @@ export function storedTokens(file: SignInFile, options: StoredTokensOptions): To
     advice,
     async close() {
       isClosed = true;
+      stop();
       // In a container, the renewal's process ends with this one, and with it the only good tokens.
       const timeout = awakeTimeout(LAST_REFRESH_MS);
       await Promise.race([settled, new Promise((resolve) => timeout.onabort = resolve)]);

@@ -16,14 +16,13 @@ export default command({
   examples: ["cursor-id mcp list --check"],
   async run({ env, terminal }) {
     const order = readOrder();
-    let isStopping = false;
-    stopRequested().then(() => isStopping = true);
+    const stopped = stopRequested().then(() => {});
     // The queue neither waits for a relay that is paused nor minds one that has gone.
     const output = terminal.lineQueue();
     const tell = (news: RenewalNews) => output.add(JSON.stringify(news));
-    tell({ type: "progress", message: `process ${Deno.pid} renews the sign-in` });
+    tell({ type: "started", pid: Deno.pid });
     const file = new SignInFile(env, { url: new URL(order.url), account: order.account });
-    await renew(file, { ...order, tell, isStopping: () => isStopping });
+    await renew(file, { ...order, tell, stopped });
     await output.flushed();
   },
 });
