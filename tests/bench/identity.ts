@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { signIn, TestHome } from "../support/cursor_home.ts";
-import { until } from "../support/harness.ts";
+import { BINARY, until } from "../support/harness.ts";
 import { rawSocket } from "../support/node_socket.ts";
 import { startMinio } from "../support/programs.ts";
 import {
   cursorId,
+  emptyProgram,
   interleave,
   mb,
   ms,
@@ -123,6 +124,11 @@ async function others(box) {
   await emulate(box, UNLIMITED);
   await box.ok("issue --aud a --output token");
   await startUp(box, { "`doctor` in an agent": cursorId(box, "doctor") }, 60);
+  if (!BINARY) {
+    const source = `await (await fetch("${box.env.CURSOR_ID_ISSUER}/keys")).json();`;
+    const command = emptyProgram(box).command.with(-1, box.write("fetch.js", source));
+    await startUp(box, { "a Deno program of one `fetch`": command }, 60);
+  }
   await new TestHome(box).share({ linear: signIn("a") });
   const work = [
     "verify --aud a --team 123 token",

@@ -129,6 +129,15 @@ async function mcp(box) {
   memoryRow("after 2,000 calls");
   const large = { name: "repeat", arguments: { times: 1_000_000 } };
   await addedRow("a 1 MB result", large, { calls: 3, rounds: 31 });
+  const renewals = await interleave(
+    clients.map((client) => async () => {
+      await provider.expire();
+      return await callTime(client, ["tools/call", echo("hello")], 1);
+    }),
+    { rounds: 11 },
+  );
+  const [renewing, peer] = renewals.map(ms);
+  row("a call that renews the sign-in", renewing, "mcp-remote", peer, speed(...renewals), "");
 }
 
 async function longRun(box) {
