@@ -17,11 +17,8 @@ export interface Program {
     wire(targets: NonEmpty<Target>, machine: Machine): Wiring;
     /** Carries out the edits that name its `editor`. */
     edit?: Editor;
-    /**
-     * The user's files in which to look for its hooks, if the record of them is lost. `lines` are
-     * those that it would have written for `targets`, and that a user might write as well.
-     */
-    editedFiles?(machine: Machine, targets: Target[]): (EditedFile & { lines?: string[] })[];
+    /** The user's files in which to look for its hooks, if the record of them is lost. */
+    editedFiles?(machine: Machine, targets: Target[]): EditedFile[];
   }>;
   /** The record of a setup stores this name, so it must never change. */
   editor?: string;

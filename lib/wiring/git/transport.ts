@@ -1,5 +1,5 @@
 // How git would reach a place's neighbours without our rules.
-import type { Env } from "../../system/env.ts";
+import { type Env, withOverrides } from "../../system/env.ts";
 import { attempt } from "../../system/errors.ts";
 import { lstatIfExists } from "../../system/read.ts";
 import type { Machine } from "../setup/wiring.ts";
@@ -20,7 +20,7 @@ export function hasSeenSshVariable({ env, read }: Machine, ownConfig: string): b
 
 /** For a check whose result should be the same in every shell. */
 export function withoutSshVariables(env: Env): Env {
-  return (name) => SSH_VARIABLES.includes(name) ? undefined : env(name);
+  return withOverrides(env, Object.fromEntries(SSH_VARIABLES.map((name) => [name, ""])));
 }
 
 export function transportOn(home: string, hasSshVariable: boolean): UsesHttp {

@@ -14,7 +14,7 @@ const NEVER_CREATED = /\/\.bash_(profile|login)$/;
 
 /** `targets` are those that the setup most likely had. */
 export async function findTraces(machine: Machine, targets: Target[]): Promise<SetupRecord> {
-  const candidates: (EditedFile & { lines?: string[] })[] = startupFiles(machine);
+  const candidates = startupFiles(machine);
   for (const { serves, setup } of Object.values(PROGRAMS)) {
     const served = targets.filter(({ type }) => serves(type));
     candidates.push(...(await setup?.())?.editedFiles?.(machine, served) ?? []);

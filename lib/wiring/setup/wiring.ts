@@ -23,10 +23,13 @@ export interface EditedFile {
   path: string;
   /** What is done with the lines: a name from editors.ts, or a program's own from table.ts. */
   editor: string;
+  /** Lines that a setup would have written there, and that a user might write as well. */
+  lines?: string[];
 }
 
 /** What we want in one file. */
 export interface SetupEdit extends EditedFile {
+  /** All of our lines. */
   lines: string[];
 }
 
