@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { findSocket } from "../../lib/identity/agent_socket.ts";
 import { Deadline } from "../../lib/system/deadline.ts";
-import keyVault from "../../lib/targets/azure/secret.ts";
 import { Resolver } from "../../lib/targets/variables/resolver.ts";
 import { test } from "../support/harness.ts";
 
@@ -13,10 +12,13 @@ test("Key Vaults share a sign-in only within one of Azure's clouds", async (box)
     const scope = new URLSearchParams(await request.text()).get("scope");
     return Response.json({ access_token: scope, expires_in: 3600 });
   });
-  // The hosts below are real, so no request is made: a secret's value is the token that asked.
-  const { read } = keyVault;
-  keyVault.read = (_, { credential }) => Promise.resolve(credential);
-  box.defer(() => keyVault.read = read);
+  // The hosts below are real, so nothing may leave loopback. A secret is the token that asked for it.
+  const realFetch = fetch;
+  globalThis.fetch = (url, init) =>
+    url.hostname === "127.0.0.1"
+      ? realFetch(url, init)
+      : Promise.resolve(Response.json({ value: init.headers.Authorization.slice(7) }));
+  box.defer(() => globalThis.fetch = realFetch);
 
   const env = (name) => box.env[name];
   const resolver = new Resolver(
