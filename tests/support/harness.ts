@@ -294,8 +294,23 @@ export class Sandbox {
 
   async close() {
     for (const cleanup of this.#cleanups.reverse()) await cleanup();
+    await until(() => this.#killDetached(), `the processes in ${this.dir} ended`);
     await new Deno.Command("chmod", { args: ["-R", "u+rwX", this.dir] }).output();
     Deno.removeSync(this.dir, { recursive: true });
+  }
+
+  /**
+   * The product detaches helpers that end a moment after their caller, and may write here meanwhile.
+   * They are known by the DENO_DIR that they inherit. Says whether there were none.
+   */
+  async #killDetached() {
+    const args = ["axeww", "-o", "pid=,command="];
+    const { success, stdout } = await new Deno.Command("ps", { args }).output();
+    assert.ok(success, "ps failed");
+    const lines = new TextDecoder().decode(stdout).split("\n")
+      .filter((line) => line.includes(`DENO_DIR=${this.dir}/`));
+    for (const line of lines) attempt(() => Deno.kill(parseInt(line), "SIGKILL"));
+    return lines.length === 0;
   }
 }
 
